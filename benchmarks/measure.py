@@ -1,0 +1,92 @@
+"""What the benchmarks share: the C baseline, fair timing, test tasks and the report's rows."""
+
+import ctypes
+import functools
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+
+import sarsa_gym as sg
+from sarsa_gym.envs.compiled import exact_model
+
+# The settings that both baselines have built in.
+CONSTANT: dict[str, Any] = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "use_action_mask": False}
+Job = Callable[[], float]  # Does some work, and returns how much.
+
+
+@functools.cache
+def _c_library() -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name("sarsa.c"), f"{folder}/sarsa.so"
+        subprocess.run(["cc", "-O3", "-march=native", "-shared", "-fPIC", source, "-o", library], check=True)
+        return ctypes.CDLL(library)
+
+
+def c_job(env: gym.Env[Any, Any], steps: int) -> Job:
+    """Return a job that runs sarsa.c on `env`'s model, with its tables made beforehand."""
+    mdp, limit = exact_model(env)
+    counts = np.diff(mdp.offsets).astype(np.int64)
+    slots = np.arange(counts.max())
+    outcome = mdp.offsets[:-1, None] + np.minimum(slots, counts[:, None] - 1)
+    cumulative = np.where(slots < counts[:, None] - 1, mdp.probabilities[outcome].cumsum(axis=1), 2.0)
+    tables = (
+        cumulative,
+        mdp.next_states[outcome].astype(np.int32),
+        mdp.rewards[outcome],
+        mdp.terminated[outcome].astype(np.uint8),
+        mdp.start.cumsum(),
+    )
+    sarsa = _c_library().sarsa
+    sarsa.restype = ctypes.c_long
+
+    def job() -> float:
+        q = np.zeros((mdp.n_states, mdp.n_actions))
+        pointers = [ctypes.c_void_p(table.ctypes.data) for table in (*tables, q)]
+        budget = ctypes.c_long(limit or steps), ctypes.c_long(steps)
+        return float(sarsa(*q.shape, len(slots), *pointers[:-1], *budget, pointers[-1]))
+
+    return job
+
+
+def learn_job(env: gym.Env[Any, Any], steps: int, cls: Any = sg.Sarsa, **settings: Any) -> Job:
+    """Return a job that makes an agent and trains it. Compilation happens now."""
+    cls(env, **settings).learn(steps=10)
+    return lambda: float(cls(env, seed=0, **settings).learn(steps=steps).lengths.sum())
+
+
+def timed(work: Callable[[], object]) -> float:
+    """Return the seconds that `work` takes."""
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def compare(ours: Job, theirs: Job, rounds: int = 5) -> tuple[float, float]:
+    """Alternate two jobs, and return the medians of our rate and of the ratio of rates."""
+
+    def rate(job: Job) -> float:
+        began = time.perf_counter()
+        return job() / (time.perf_counter() - began)
+
+    pairs = [(rate(ours), rate(theirs)) for _ in range(rounds)]
+    return statistics.median(a for a, _ in pairs), statistics.median(a / b for a, b in pairs)
+
+
+def report(what: str, ours: Job, theirs: Job, baseline: str, rounds: int = 5) -> float:
+    """Print one row, and return its ratio."""
+    rate, ratio = compare(ours, theirs, rounds)
+    print(f"| {what} | {rate / 1e6:.3g} M/s | {ratio:.2f}x {baseline} |", flush=True)
+    return ratio
+
+
+def random_lake(size: int, seed: int, **options: Any) -> gym.Env[Any, Any]:
+    """Return FrozenLake on a generated map."""
+    return gym.make("FrozenLake-v1", desc=generate_random_map(size, 0.9, seed), **options)

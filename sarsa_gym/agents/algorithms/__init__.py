@@ -1,0 +1,1 @@
+"""One file for each learning rule. Section numbers are those of Sutton and Barto, 2nd edition."""

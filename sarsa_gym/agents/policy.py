@@ -1,0 +1,59 @@
+"""Reading actions off a table, for one observation or a batch. Nothing here changes the table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sarsa_gym.agents.codecs import NOT_A_MEMBER
+from sarsa_gym.agents.rates import Fixed, PerVisit
+from sarsa_gym.agents.rule import Rule
+from sarsa_gym.agents.table import UNSEEN, Table
+from sarsa_gym.core.protocol import Bools, Floats, Ints
+from sarsa_gym.core.stream import Stream
+
+
+def greedy_policy(q: Floats, masks: Bools | None) -> Ints:
+    """Return the first best legal action of each row."""
+    return np.asarray((q if masks is None else np.where(masks, q, -np.inf)).argmax(axis=1))
+
+
+def sample(rule: Rule, rng: Stream, states: Ints, q: Floats, masks: Bools | None) -> Ints:
+    """Draw an action for each row from the rule's exploring policy, but from `rng`."""
+    rate, frozen = rule.explorer.rate, Fixed(0.0)
+    explorer = replace(rule.explorer, rate=frozen, rng=rng)
+    actions = []
+    for row, state in enumerate(states.tolist()):
+        if state == UNSEEN and isinstance(rate, PerVisit):
+            frozen.value = rate.schedule.at(0)
+        else:
+            frozen.value = rate.peek(rule.clock, state)
+        legal = range(q.shape[1]) if masks is None else np.flatnonzero(masks[row]).tolist()
+        actions.append(explorer.choose(q[row].data, legal, rule.clock, state))
+    return np.array(actions, np.int64)
+
+
+def find_states(table: Table, given: Any) -> tuple[Ints, bool]:
+    """Return the rows for one observation or a batch, and whether it was a batch."""
+    codec = table.observations
+    listed = isinstance(given, list) and all(isinstance(item, tuple | dict) for item in given)
+    try:
+        if not listed and not codec.is_batch(given):
+            return np.array([table.find(given)]), False
+        if table.dense and not listed:
+            return codec.indices(given), True
+        members = given if listed else codec.split(given)
+    except NOT_A_MEMBER:
+        raise table.outside(given) from None
+    return np.array([table.find(member) for member in members], np.int64), True
+
+
+def rows_of(table: Table, states: Ints, masks: Any = None) -> tuple[Floats, Bools | None]:
+    """Return copies of some states' values and masks. Given `masks` replace the remembered ones."""
+    values = table.values.take(states, axis=0)
+    legal = None if table.masks is None else table.masks.take(states, axis=0)
+    if not table.dense:
+        values[states == UNSEEN] = table.initial_q
+        if legal is not None:
+            legal[states == UNSEEN] = True
+    return values, legal if masks is None else table.read_masks(masks, len(states))

@@ -1,0 +1,89 @@
+"""An agent's settings. The command line's flags and the keys of TOML files come from here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+import numpy as np
+
+from sarsa_gym.agents import schedules
+from sarsa_gym.agents.schedules import Inverse, Schedule
+from sarsa_gym.core import checks
+from sarsa_gym.core.protocol import Floats
+
+DEFAULT_ALPHA = Inverse(start=0.5, scale=100, per="visit")
+DEFAULT_EPSILON = Inverse(scale=30, power=0.5, per="visit")
+MAX_N_STEPS = 100_000
+
+
+def setting(default: Any, doc: str) -> Any:
+    """Declare a setting, with the text that `--help` shows for it."""
+    return field(default=default, metadata={"doc": doc})
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """The settings that all algorithms share. An algorithm with more subclasses this."""
+
+    alpha: float | Schedule = setting(DEFAULT_ALPHA, "step size: a number in (0, 1] or a schedule")
+    gamma: float = setting(0.99, "discount, from 0 to 1")
+    epsilon: float | Schedule | None = setting(None, "chance of a random action: a number or a schedule")
+    temperature: float | Schedule | None = setting(None, "explore by softmax, in place of epsilon")
+    initial_q: float | Floats = setting(0.0, "the value that the table starts with")
+    ties: Literal["random", "first"] = setting("random", "which best action to take: random or first")
+    use_action_mask: bool = setting(True, "obey info['action_mask']")
+    n_steps: int = setting(1, "rewards to see before bootstrapping (sarsa, expected_sarsa)")
+
+    def __post_init__(self) -> None:
+        if self.epsilon is not None and self.temperature is not None:
+            raise ValueError("give epsilon for epsilon-greedy or temperature for softmax, not both")
+        if self.temperature is not None:
+            self._set(temperature=_rate("temperature", self.temperature, high=np.inf))
+        else:
+            epsilon = DEFAULT_EPSILON if self.epsilon is None else self.epsilon
+            self._set(epsilon=_rate("epsilon", epsilon, may_be_zero=True))
+        checks.choice("ties", self.ties, ("random", "first"))
+        self._set(
+            alpha=_rate("alpha", self.alpha),
+            gamma=checks.number("gamma", self.gamma, 0, 1),
+            initial_q=_initial_q(self.initial_q),
+            use_action_mask=checks.flag("use_action_mask", self.use_action_mask),
+            n_steps=checks.integer("n_steps", self.n_steps, high=MAX_N_STEPS),
+        )
+
+    @property
+    def exploration(self) -> float | Schedule:
+        """The temperature if there is one, and else epsilon."""
+        rate = self.epsilon if self.temperature is None else self.temperature
+        assert rate is not None
+        return rate
+
+    def to_data(self) -> dict[str, Any]:
+        """Return the settings with each schedule as a dict."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {k: schedules.to_data(v) if isinstance(v, Schedule) else v for k, v in values.items()}
+
+    def _set(self, **values: Any) -> None:
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+
+def _rate(name: str, given: Any, high: float = 1.0, *, may_be_zero: bool = False) -> float | Schedule:
+    if isinstance(given, Mapping):
+        given = schedules.from_data(given)
+    if callable(given):
+        raise ValueError(f"{name} must be a number, or Inverse(...), Linear(...) or Exponential(...)")
+    if isinstance(given, Schedule):
+        largest = max(given.start, given.end)
+        _rate(f"{name}'s schedule", largest, high, may_be_zero=may_be_zero)
+        return given
+    return checks.number(name, given, 0, high) if may_be_zero else checks.positive(name, given, high)
+
+
+def _initial_q(given: Any) -> float | Floats:
+    if not isinstance(given, np.ndarray | list | tuple):
+        return checks.number("initial_q", given)
+    table = np.array(given, np.float64)
+    if not np.isfinite(table).all():
+        raise ValueError("initial_q must hold finite numbers only; replace its NaN or infinite entries")
+    return table if table.ndim else float(table)

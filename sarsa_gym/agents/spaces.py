@@ -1,0 +1,95 @@
+"""Gymnasium spaces as plain data, and the codec for such data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from sarsa_gym.agents import codecs
+
+Description = dict[str, Any]
+
+
+def describe_env(env: Any) -> tuple[Description, Description]:
+    """Describe an env's two spaces, or say why no agent can learn on it."""
+    if isinstance(env, gym.vector.VectorEnv) or hasattr(type(env), "step_wait"):
+        raise TypeError("an agent learns on one env, not a vector env; for many runs use study()")
+    if any(cls.__module__.partition(".")[0] == "gym" for cls in type(env).__mro__):
+        raise TypeError("this env is from the old gym package; port it to gymnasium, or use shimmy")
+    if not all(hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")):
+        raise TypeError(f"expected a Gymnasium env, as gym.make(...) returns, got {env!r}")
+    return describe(env.observation_space, "Observation"), describe(env.action_space, "Action")
+
+
+def describe(space: Any, role: str) -> Description:
+    """Return data that is equal for two spaces just when they have the same members."""
+    if isinstance(space, spaces.Discrete):
+        dtype = np.dtype(space.dtype).name
+        return {"space": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": dtype}
+    if isinstance(space, spaces.MultiDiscrete):
+        return _array(space, space.start, space.start.astype(object) + space.nvec.astype(object) - 1)
+    if isinstance(space, spaces.MultiBinary):
+        return _array(space, np.zeros(space.shape, int), np.ones(space.shape, int))
+    if isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "biu":
+        return _array(space, space.low, space.high)
+    if isinstance(space, spaces.Text):
+        lengths = {"shortest": int(space.min_length), "longest": int(space.max_length)}
+        return {"space": "Text", **lengths, "letters": "".join(sorted(space.character_set))}
+    if isinstance(space, spaces.Tuple | spaces.OneOf):
+        kind = "Tuple" if isinstance(space, spaces.Tuple) else "OneOf"
+        return {"space": kind, "parts": [describe(part, role) for part in space.spaces]}
+    if isinstance(space, spaces.Dict):
+        names = sorted(space.spaces, key=str)
+        return {"space": "Dict", "names": names, "parts": [describe(space[n], role) for n in names]}
+    if isinstance(space, spaces.Space) and space.dtype is not None and space.dtype.kind == "U":
+        return {"space": "Text"}
+    if isinstance(space, spaces.Box):
+        raise ValueError(
+            f"the {role.lower()} space {space} is continuous, and a table needs a discrete one; "
+            f"discretise it with gymnasium.wrappers.Discretize{role}"
+        )
+    if type(space).__module__.partition(".")[0] == "gym":
+        raise TypeError("this env has spaces from the old gym package; use gymnasium.spaces")
+    raise ValueError(
+        f"the {role.lower()} space {space} is not supported; use gymnasium's Transform{role} "
+        "wrapper to map it to Discrete, MultiDiscrete, MultiBinary, integer Box, Text, Tuple, "
+        "Dict or OneOf"
+    )
+
+
+def make_codec(description: Mapping[str, Any]) -> codecs.Codec:
+    """Return the codec for what `describe` gave."""
+    details = dict(description)
+    kind = details.pop("space")
+    parts = [make_codec(part) for part in details.pop("parts", ())]
+    if kind in ("Tuple", "Dict"):
+        return codecs.Product(parts, **details)
+    if kind == "OneOf":
+        return codecs.Choice(parts)
+    leaves: dict[str, Any] = {"Discrete": codecs.Integer, "Array": codecs.Array, "Text": codecs.Text}
+    codec: codecs.Codec = leaves[kind](**details)
+    return codec
+
+
+def show(description: Mapping[str, Any]) -> str:
+    """Return a short name of a space, for messages."""
+    kind = description["space"]
+    if kind == "Discrete":
+        start = f", start={description['start']}" if description["start"] else ""
+        dtype = "" if description["dtype"] == "int64" else f", dtype={description['dtype']}"
+        return f"Discrete({description['n']}{start}{dtype})"
+    if kind == "Array":
+        bounds = f"{min(description['low'], default=0)} to {max(description['high'], default=0)}"
+        return f"{description['dtype']} arrays of shape {tuple(description['shape'])}, {bounds}"
+    parts = [show(part) for part in description.get("parts", ())]
+    if kind == "Dict":
+        parts = [f"{name}: {part}" for name, part in zip(description["names"], parts, strict=True)]
+    return f"{kind}({', '.join(parts)})"
+
+
+def _array(space: Any, low: Any, high: Any) -> Description:
+    low, high = ([int(bound) for bound in np.ravel(side).tolist()] for side in (low, high))
+    shape = [int(length) for length in space.shape]
+    return {"space": "Array", "shape": shape, "low": low, "high": high, "dtype": space.dtype.name}

@@ -1,0 +1,1 @@
+"""What environments and agents both stand on. Imports neither."""

@@ -1,0 +1,76 @@
+"""Argument checks whose messages name the argument and the remedy."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+UNLIMITED = 2**62  # Stands in for "no limit" wherever compiled code needs an integer.
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return `value` as a finite float in [low, high]."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, got {value!r}")
+    if not low <= float(value) <= high:
+        bounds = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+        raise ValueError(f"{name} must be {bounds}, got {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any, high: float = math.inf) -> float:
+    """Return `value` as a finite float in (0, high]."""
+    if number(name, value) <= 0:
+        raise ValueError(f"{name} must be above 0, got {value}")
+    return number(name, value, 0, high)
+
+
+def integer(name: str, value: Any, low: int = 1, high: float = UNLIMITED) -> int:
+    """Return `value` as an int in [low, high]. Whole floats such as 1e6 pass."""
+    whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole:
+        raise ValueError(f"{name} must be a whole number, got {value!r}")
+    if not low <= int(value) <= high:
+        bound = f"at least {low:,}" if int(value) < low else f"at most {high:,}"
+        raise ValueError(f"{name} must be {bound}, got {value}")
+    return int(value)
+
+
+def limit(name: str, value: Any) -> int:
+    """Return a positive count, with None meaning UNLIMITED."""
+    return UNLIMITED if value is None else integer(name, value)
+
+
+def seed(value: Any) -> int:
+    """Return a non-negative seed, drawing a fresh one for None."""
+    if value is None:
+        return int(np.random.default_rng().integers(2**32))
+    return integer("seed", value, 0, math.inf)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return `value` as a bool, refusing look-alikes such as the string "false"."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, got {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> None:
+    """Refuse a `value` that is not among `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"unknown {name} {value!r}; {suggestion(value, options)}")
+
+
+def names(kind: str, given: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first of `given` that is not `known`."""
+    for name in given:
+        choice(kind, name, known)
+
+
+def suggestion(value: Any, options: Collection[str]) -> str:
+    """Name the option nearest to `value`, or else all of them."""
+    close = difflib.get_close_matches(str(value).lower(), list(options), n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(options)}"

@@ -1,0 +1,34 @@
+"""What a task's states and actions are called, for printing and drawing. No dynamics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class GridLayout:
+    """States are the cells of a map, by rows. `moves[action]` is (rows down, columns right)."""
+
+    cells: tuple[str, ...]
+    moves: tuple[tuple[int, int], ...]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return len(self.cells), len(self.cells[0])
+
+
+@dataclass(frozen=True)
+class GraphLayout:
+    """States are named nodes. State s has the edges `edge_names[first_edge[s]:first_edge[s+1]]`."""
+
+    state_names: Sequence[str]
+    edge_names: Sequence[str]
+    first_edge: Sequence[int]
+
+    def action_names(self, state: int) -> Sequence[str]:
+        """Return the names of a state's legal actions, in order."""
+        return self.edge_names[self.first_edge[state] : self.first_edge[state + 1]]
+
+
+Layout: TypeAlias = GridLayout | GraphLayout

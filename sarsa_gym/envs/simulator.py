@@ -1,0 +1,95 @@
+"""Kernel classes that play a model: the one place where outcomes are drawn."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sarsa_gym.core.protocol import Bools, Buffer, Constant, Floats, Ints, Step
+from sarsa_gym.core.stream import Stream
+
+
+@dataclass(frozen=True, slots=True)
+class Dynamics:
+    """Turns one uniform number into a start or an outcome, exactly as toy-text envs do."""
+
+    n_actions: Constant
+    width: Constant  # Outcomes per state-action pair, or 0 if that varies.
+    offsets: Buffer
+    cumulative: Buffer
+    next_states: Buffer
+    rewards: Buffer
+    terminated: Buffer
+    start_cumulative: Buffer
+    start_states: Buffer
+
+    def start(self, uniform: float) -> int:
+        """Return a first state."""
+        position = bisect_right(self.start_cumulative, uniform, 0, len(self.start_cumulative))
+        state: int = self.start_states[position]
+        return state
+
+    def outcome(self, state: int, action: int, uniform: float) -> int:
+        """Return the position of an outcome in the model's arrays."""
+        pair = state * self.n_actions + action
+        if self.width == 1:
+            return pair
+        if self.width:
+            first, stop = pair * self.width, (pair + 1) * self.width
+        else:
+            first, stop = self.offsets[pair], self.offsets[pair + 1]
+        position = bisect_right(self.cumulative, uniform, first, stop)
+        return position if position < stop else first  # Rounding can leave the sum under 1.
+
+
+@dataclass(slots=True)
+class Simulator:
+    """A model under a time limit, as a CompiledTask."""
+
+    dynamics: Dynamics
+    time_limit: int
+    masked: Constant
+    mask_table: Buffer
+    seen: Buffer
+    rng: Stream = field(default_factory=Stream)
+    steps_left: int = 0
+
+    def masks(self) -> Bools | None:
+        """Return the mask that comes with each state, if the env gives masks."""
+        return self.mask_table if self.masked else None
+
+    def seed(self, seed: int) -> None:
+        """Take the stream that `env.reset(seed=seed)` would."""
+        self.rng.seed(seed, 0)
+
+    def reset(self) -> int:
+        """Begin an episode and return its first state."""
+        self.steps_left = self.time_limit
+        state = self.dynamics.start(self.rng.random())
+        if self.masked:
+            self.seen[state] = True
+        return state
+
+    def step(self, step: Step) -> None:
+        """Play `step.action`, and fill in the reward, the next state and the two flags."""
+        dynamics = self.dynamics
+        outcome = dynamics.outcome(step.state, step.action, self.rng.random())
+        self.steps_left -= 1
+        step.reward = dynamics.rewards[outcome]
+        step.next_state = dynamics.next_states[outcome]
+        step.terminated = dynamics.terminated[outcome]
+        step.truncated = self.steps_left == 0
+        if self.masked and not step.terminated:
+            self.seen[step.next_state] = True
+
+
+def running_totals(values: Floats, offsets: Ints) -> Floats:
+    """Return np.cumsum of each slice between `offsets`, rounded as np.cumsum rounds."""
+    counts = np.diff(offsets)
+    if counts.min() == counts.max():
+        return values.reshape(len(counts), -1).cumsum(axis=1).ravel()
+    totals = np.empty_like(values)
+    for count in np.flatnonzero(np.bincount(counts)):
+        positions = offsets[:-1][counts == count, None] + np.arange(count, dtype=offsets.dtype)
+        totals[positions] = values[positions].cumsum(axis=1)
+    return totals

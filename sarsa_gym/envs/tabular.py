@@ -1,0 +1,136 @@
+"""The one Gymnasium env, which plays any model."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from sarsa_gym.core import checks
+from sarsa_gym.core.protocol import Bools, Floats
+from sarsa_gym.envs import text
+from sarsa_gym.envs.mdp import TabularMDP
+
+_Outcomes = dict[int, list[tuple[float, int, float, bool]]]
+
+
+class TabularEnv(gym.Env[int, int]):
+    """Plays a TabularMDP.
+
+    Observations and actions are `Discrete`. `info["prob"]` is the probability of the outcome, and
+    a model with masks adds an int8 `info["action_mask"]`. A masked action is played as the model
+    defines it. An action outside the space raises. Like the toy-text envs, it draws one number
+    from `np_random` for each reset and each step.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, mdp: TabularMDP, render_mode: str | None = None) -> None:
+        if not isinstance(mdp, TabularMDP):
+            raise TypeError(f"expected a TabularMDP, got {mdp!r}; see TabularMDP.from_env")
+        if render_mode is not None:
+            checks.choice("render_mode", render_mode, self.metadata["render_modes"])
+        self.mdp = mdp
+        self.render_mode = render_mode
+        self.observation_space = gym.spaces.Discrete(mdp.n_states)
+        self.action_space = gym.spaces.Discrete(mdp.n_actions)
+        self.s: int | None = None
+        self.spec = EnvSpec(
+            "SarsaTabular-v0",
+            entry_point="sarsa_gym:TabularEnv",
+            kwargs={"mdp": mdp, "render_mode": render_mode},
+        )
+        self._masks = None if mdp.masks is None else mdp.masks.view(np.int8)
+        self._view_model()
+
+    @property
+    def P(self) -> Mapping[int, _Outcomes]:  # noqa: N802
+        """`P[state][action]` lists (probability, next state, reward, terminated). Read-only."""
+        return _Transitions(self.mdp)
+
+    @property
+    def initial_state_distrib(self) -> Floats:
+        """The probability of starting in each state."""
+        return self.mdp.start
+
+    def action_masks(self) -> Bools:
+        """Return which actions are legal now, as sb3-contrib expects."""
+        if self.mdp.masks is None:
+            return np.ones(self.mdp.n_actions, bool)
+        return np.array(self.mdp.masks[self._state()])
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        """Draw a first state. There are no options."""
+        if seed is not None:
+            super().reset(seed=seed)
+        self.s = state = self._dynamics.start(self.np_random.random())
+        if self._masks is None:
+            return state, {"prob": 1.0}
+        return state, {"prob": 1.0, "action_mask": self._masks[state].copy()}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        """Play an action."""
+        dynamics, state = self._dynamics, self.s
+        if state is None or type(action) is not int or not 0 <= action < dynamics.n_actions:
+            state, action = self._state(), self._checked(action)
+        outcome = dynamics.outcome(state, action, (self._np_random or self.np_random).random())
+        self.s = state = dynamics.next_states[outcome]
+        info: dict[str, Any] = {"prob": self._probabilities[outcome]}
+        if self._masks is not None:
+            info["action_mask"] = self._masks[state].copy()
+        return state, dynamics.rewards[outcome], dynamics.terminated[outcome], False, info
+
+    def render(self) -> Any:
+        """Return the current state as text or as a picture, by `render_mode`."""
+        if self.render_mode == "rgb_array":
+            from sarsa_gym.envs.frames import draw_frame
+
+            return draw_frame(self.mdp, self._state())
+        return text.frame(self.mdp, self._state()) if self.render_mode == "ansi" else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_dynamics": None, "_probabilities": None}  # Views do not pickle.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._view_model()
+
+    def _view_model(self) -> None:
+        self._dynamics, self._probabilities = self.mdp.dynamics, self.mdp.probabilities.data
+
+    def _state(self) -> int:
+        if self.s is None:
+            raise gym.error.ResetNeeded("the env has no state yet; call reset() first")
+        return self.s
+
+    def _checked(self, action: Any) -> int:
+        try:
+            if 0 <= (index := operator.index(action)) < self.mdp.n_actions:
+                return int(index)
+        except TypeError:
+            pass
+        raise ValueError(
+            f"action {action!r} is outside {self.action_space}; use 0 to {self.mdp.n_actions - 1}"
+        )
+
+
+class _Transitions(Mapping[int, _Outcomes]):
+    """Makes each state's entry of `P` when asked, so that large models cost nothing extra."""
+
+    def __init__(self, mdp: TabularMDP) -> None:
+        self._mdp = mdp
+
+    def __getitem__(self, state: int) -> _Outcomes:
+        if not 0 <= state < len(self):
+            raise KeyError(state)
+        return {a: self._mdp.outcomes(int(state), a) for a in range(self._mdp.n_actions)}
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return self._mdp.n_states

@@ -1,0 +1,148 @@
+"""Reading `P`, the model that Gymnasium's toy-text envs publish, and telling when it is true."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import wrappers
+from numpy.typing import ArrayLike
+
+from sarsa_gym.core.protocol import Bools, Floats
+from sarsa_gym.envs.layouts import GridLayout
+
+MAKE_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+_ONLOOKERS = (
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.RenderCollection,
+    wrappers.HumanRendering,
+)
+_PROBE_STEPS = 2_000
+
+
+def layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
+    """Yield each wrapper from the outside in, and then the env."""
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"expected one Gymnasium env, as gym.make(...) returns, got {env!r}")
+    yield env
+    if isinstance(env, gym.Wrapper):
+        yield from layers(env.env)
+
+
+def time_limit(env: gym.Env[Any, Any]) -> int | None:
+    """Return the smallest of an env's time limits, if it has any."""
+    limits = [getattr(layer, "_max_episode_steps", None) for layer in layers(env)]
+    return min((limit for limit in limits if limit is not None), default=None)
+
+
+def _stock_classes() -> tuple[type, type, type]:
+    from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+
+    return FrozenLakeEnv, CliffWalkingEnv, TaxiEnv
+
+
+def is_known(cls: type) -> bool:
+    """Say whether an env class is known to play exactly its `P`."""
+    return cls.__module__.startswith(f"{__package__}.") or cls in _stock_classes()
+
+
+def trusted_core(env: gym.Env[Any, Any]) -> Any:
+    """Return the unwrapped env, unless something is known to make its `P` untrue."""
+    *outer, core = layers(env)
+    name = type(core).__name__
+    for wrapper in outer:
+        if type(wrapper) not in MAKE_WRAPPERS + _ONLOOKERS:
+            raise ValueError(
+                f"the wrapper {type(wrapper).__name__} may change what P describes; "
+                "pass the env without it"
+            )
+    if not hasattr(core, "P"):
+        raise ValueError(f"{name} has no transition table P; it can only be learned by playing")
+    if getattr(core, "fickle_passenger", False):
+        raise ValueError("fickle_passenger=True gives Taxi hidden state that P lacks; turn it off")
+    owners = [cls for cls in type(core).__mro__ if is_known(cls)]
+    for method in ("step", "reset"):
+        overridden = owners and getattr(type(core), method) is not getattr(owners[0], method)
+        if overridden or any(method in vars(layer) for layer in (*outer, core)):
+            raise ValueError(
+                f"{name} overrides {method}, so P may not describe it; "
+                "build its model with TabularMDP.from_arrays"
+            )
+    return core
+
+
+def read(core: Any, start: ArrayLike | None, masks: ArrayLike | None) -> dict[str, Any]:
+    """Return TabularMDP's arguments. Outcomes keep their order, and are never merged."""
+    spaces = core.observation_space, core.action_space
+    if not all(isinstance(space, gym.spaces.Discrete) and space.start == 0 for space in spaces):
+        raise ValueError(f"P needs Discrete spaces that start at 0, got {spaces[0]} and {spaces[1]}")
+    n_states, n_actions = (int(space.n) for space in spaces)
+    if start is None and (start := getattr(core, "initial_state_distrib", None)) is None:
+        raise ValueError("the env has no initial_state_distrib; pass start= to TabularMDP.from_env")
+    if np.shape(start) != (n_states,):
+        raise ValueError(f"the start distribution must have {n_states} entries, got {np.shape(start)}")
+    if masks is None and callable(getattr(core, "action_mask", None)):
+        masks = [core.action_mask(state) for state in range(n_states)]
+    rows: list[tuple[Any, Any, Any, Any]] = []
+    offsets = [0]
+    for state in range(n_states):
+        for action in range(n_actions):
+            try:
+                rows += [(p, to, pay, end) for p, to, pay, end in core.P[state][action]]
+            except (LookupError, TypeError, ValueError):
+                raise ValueError(
+                    f"state {state}, action {action}: P must list "
+                    "(probability, next state, reward, terminated) for it"
+                ) from None
+            offsets.append(len(rows))
+    columns = np.array(rows, np.float64).reshape(-1, 4).T
+    outcomes = zip(("probabilities", "next_states", "rewards", "terminated"), columns, strict=True)
+    known = {"n_actions": n_actions, "offsets": offsets, "start": start, "masks": masks}
+    return {**known, **dict(outcomes), "layout": _layout(core)}
+
+
+def check_by_playing(core: Any, start: Floats, masks: Bools | None) -> None:
+    """Play a copy of an unknown env at random, and refuse it if it does what `P` rules out."""
+    if isinstance(core, _stock_classes()):
+        return
+    try:
+        env = copy.deepcopy(core, {id(core.P): core.P})
+    except TypeError:  # It holds a handle that cannot be copied, and the original is not ours.
+        return
+    env.render_mode = None
+    rng = np.random.default_rng(0)
+    state, info = env.reset(seed=0)
+    advice = "; build the model with TabularMDP.from_arrays"
+    over = True
+    for _ in range(_PROBE_STEPS):
+        if over and not start[state] > 0:
+            raise ValueError(f"the env starts in state {state}, which its start distribution rules out")
+        shown = np.asarray(info.get("action_mask", np.ones(env.action_space.n)), bool)
+        if "action_mask" in info and (shown != (True if masks is None else masks[state])).any():
+            raise ValueError(f"state {state} has an action mask that P lacks; pass masks= to from_env")
+        action = int(rng.choice(np.flatnonzero(shown)))
+        next_state, reward, terminated, truncated, info = env.step(action)
+        if not any(
+            p > 0 and (to, end) == (next_state, terminated) and np.isclose(pay, reward)
+            for p, to, pay, end in core.P[state][action]
+        ):
+            raise ValueError(
+                f"state {state}, action {action} led to state {next_state} with reward {reward}, "
+                f"which P rules out, so the env has hidden state{advice}"
+            )
+        over = terminated or truncated
+        state, info = env.reset() if over else (next_state, info)
+
+
+def _layout(core: Any) -> GridLayout | None:
+    lake, cliff, _ = _stock_classes()
+    up, left, down, right = (-1, 0), (0, -1), (1, 0), (0, 1)
+    if lake in type(core).__mro__:
+        return GridLayout(tuple(row.tobytes().decode() for row in core.desc), (left, down, right, up))
+    if cliff in type(core).__mro__:
+        cells = np.where(core._cliff, "C", ".")
+        cells.flat[core.start_state_index], cells[-1, -1] = "S", "G"
+        return GridLayout(tuple(map("".join, cells)), (up, right, down, left))
+    return None

@@ -1,0 +1,173 @@
+"""Teaches numba to treat a kernel class as a C struct with methods.
+
+An object is a run of 64-bit words. Its numba type records its class and the types of its fields,
+so every method call is resolved, and inlined, at compile time.
+"""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.typing import templates
+from numba.extending import (
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    overload,
+    register_model,
+)
+from numba.np.arrayobj import populate_array
+
+WORD = ir.IntType(64)
+# No reference counts (`_nrt`): kernels never allocate, and Python owns every array.
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class Field(NamedTuple):
+    """Where a field lies. An array takes two words: its address and its length."""
+
+    type: Any
+    offset: int
+    constant: int | None = None  # A Constant's value, or the width of a 2-D array.
+
+
+class Struct(types.Type):
+    """The numba type of a kernel object."""
+
+    def __init__(self, cls: type, fields: dict[str, Field], words: int, code: str) -> None:
+        self.cls, self.fields, self.words = cls, fields, words
+        super().__init__(f"{cls.__name__}_{code}")
+
+    @property
+    def key(self) -> tuple[type, str]:
+        return self.cls, self.name
+
+
+@register_model(Struct)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, struct: Struct) -> None:
+        super().__init__(manager, struct, WORD.as_pointer())
+
+
+def is_ours(thing: Any) -> bool:
+    """Say whether a class or function belongs to this package."""
+    return str(thing.__module__).partition(".")[0] == "sarsa_gym"
+
+
+@functools.cache
+def inlined(function: Callable[..., Any]) -> Any:
+    """Return the numba type of `function`, compiled for inlining. Users' code gets bound checks."""
+    options = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+    # Only with reference counts may a function return a view. Ours count nothing, and fold away.
+    options["_nrt"] = function.__name__ == "__getitem__"
+    dispatcher = numba.njit(function, boundscheck=not is_ours(function), **options)
+    _KEEP_ALIVE.append(dispatcher)
+    return types.Dispatcher(dispatcher)
+
+
+_KEEP_ALIVE: list[Any] = []  # A Dispatcher type holds only a weak reference.
+
+
+@functools.cache
+def _method_template(function: Callable[..., Any]) -> type:
+    method_key = (Struct, function)
+
+    class Method(templates.AbstractTemplate):
+        key = method_key
+
+        def generic(self, args: Any, kwargs: Any) -> Any:
+            args = (self.this, *map(types.unliteral, args))
+            return inlined(function).get_call_type(self.context, args, kwargs).as_method()
+
+    @lower_builtin(method_key, Struct, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        compiled = inlined(function).dispatcher.get_compile_result(signature)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, args)
+
+    return Method
+
+
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):
+    key = Struct
+
+    def generic_resolve(self, struct: Struct, name: str) -> Any:
+        if name in struct.fields:
+            return struct.fields[name].type
+        member = getattr(struct.cls, name, None)
+        if inspect.isfunction(member):
+            bound = type("Bound", (_method_template(member),), {"this": struct})
+            return types.BoundFunction(bound, struct)
+        return numba.typeof(member) if isinstance(member, int | float) else None
+
+
+def _address(context: Any, builder: Any, base: Any, offset: int, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(base, [WORD(offset)]), context.get_data_type(kind).as_pointer())
+
+
+@lower_getattr_generic(Struct)
+def _get(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> Any:
+    if name not in struct.fields:
+        member = getattr(struct.cls, name)
+        return context.get_constant(numba.typeof(member), member)
+    kind, offset, constant = struct.fields[name]
+    if isinstance(kind, Struct):
+        return builder.gep(base, [WORD(offset)])
+    if isinstance(kind, types.Array):
+        item = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+        length = builder.load(builder.gep(base, [WORD(offset + 1)]))
+        array = context.make_array(kind)(context, builder)
+        populate_array(
+            array,
+            data=builder.load(_address(context, builder, base, offset, types.CPointer(kind.dtype))),
+            shape=[length] if constant is None else [length, WORD(constant)],
+            strides=[WORD(item)] if constant is None else [WORD(item * constant), WORD(item)],
+            itemsize=item,
+            meminfo=None,
+        )
+        return array._getvalue()
+    if constant is not None:
+        return WORD(constant)
+    return context.unpack_value(builder, kind, _address(context, builder, base, offset, kind))
+
+
+@lower_setattr_generic(Struct)
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    (struct, given), (base, value) = signature.args, args
+    kind, offset, constant = struct.fields[name]
+    loses_fraction = isinstance(given, types.Float) and not isinstance(kind, types.Float)
+    if constant is not None or loses_fraction or isinstance(kind, Struct | types.Array):
+        raise TypeError(f"compiled code cannot assign {given} to {struct.cls.__name__}.{name}")
+    value = context.cast(builder, value, given, kind)
+    context.pack_value(builder, kind, value, _address(context, builder, base, offset, kind))
+
+
+@overload(operator.getitem, jit_options={"forceinline": True, "_nrt": True}, strict=False)
+def _getitem(container: Any, index: Any) -> Any:
+    if isinstance(container, Struct):
+        return lambda container, index: container.__getitem__(index)
+    return None
+
+
+def call_on_stack(context: Any, builder: Any, struct: Struct, address: Any, steps: Any) -> None:
+    """Emit `object.advance(steps)` on a stack copy, whose fields LLVM can keep in registers."""
+    home = builder.inttoptr(address, WORD.as_pointer())
+    copy = builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(WORD, struct.words)), home.type)
+    dispatcher = inlined(struct.cls.advance).dispatcher
+    dispatcher.compile((struct, types.int64))
+    advance = dispatcher.overloads[struct, types.int64]
+    context.add_linking_libs([advance.library])
+    cgutils.raw_memcpy(builder, copy, home, WORD(struct.words), 8)
+    status, _ = context.call_internal_no_propagate(
+        builder, advance.fndesc, advance.signature, [copy, steps]
+    )
+    cgutils.raw_memcpy(builder, home, copy, WORD(struct.words), 8)  # Also after an exception.
+    with cgutils.if_unlikely(builder, status.is_error):
+        context.call_conv.return_status_propagate(builder, status)

@@ -1,0 +1,94 @@
+"""Optimal values, by modified policy iteration or, under a horizon, by backward induction."""
+
+import functools
+
+import numpy as np
+
+from sarsa_gym.core.protocol import Bools, Floats, Ints
+from sarsa_gym.solver import chains
+from sarsa_gym.solver.chains import REMEDY
+from sarsa_gym.solver.model import SparseModel
+
+_TOLERANCE = 1e-12  # A smaller gain, relative to the values, is rounding.
+_FINE_EVALUATIONS, _MAX_EVALUATIONS = 12, 200
+
+
+def backward_induction(model: SparseModel, gamma: float, steps: int) -> Floats:
+    """Return the best value of each state with `steps` left."""
+    v = np.zeros(len(model.legal))
+    for _ in range(steps):
+        v, later = _best(model.backup(v, gamma)), v
+        if np.array_equal(v, later):
+            break
+    return v
+
+
+def optimise(model: SparseModel, gamma: float) -> tuple[Floats, Ints]:
+    """Return the optimal values, and a policy that attains them."""
+    if gamma < 1:
+        policy = model.paths_to(model.ends, model.legal)
+        return _improve(model, gamma, np.where(policy < 0, model.legal.argmax(axis=1), policy))
+    # Without a discount, start from a policy of finite value: end, or else idle at no cost.
+    idle = model.keep_inside(model.legal & (model.rewards == 0).reshape(model.legal.shape))
+    policy, safe = model.sure_paths_to(model.ends | idle.ravel(), model.legal)
+    doomed = policy < 0
+    _check_doomed(model, doomed)
+    policy = np.where(idle.any(axis=1), idle.argmax(axis=1), policy)
+    policy[doomed] = model.legal.argmax(axis=1)[doomed]
+    v, policy = _improve(model.settled_at(doomed, safe), 1.0, policy)
+    v[doomed] = -np.inf
+    return v, _arriving(model, v, policy)
+
+
+def _best(q: Floats) -> Floats:
+    # With few actions, this is several times faster than q.max(axis=1).
+    return functools.reduce(np.maximum, q.T) if q.shape[1] <= 16 else np.asarray(q.max(axis=1))
+
+
+def _improve(model: SparseModel, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
+    """Change an action only for a real gain, so that a tie never turns a path into a loop."""
+    guess = None
+    for evaluation in range(_MAX_EVALUATIONS):
+        v = chains.value(model.following(policy), gamma, guess)
+        if not np.isfinite(v).all():
+            state = np.isfinite(v).argmin()
+            raise ValueError(f"the optimum is unbounded: state {state} can loop at a profit; {REMEDY}")
+        # A sweep carries news one step for a small part of the cost of an exact evaluation.
+        guess, changed = v, False
+        for _ in range(min(100 << evaluation, len(v))):
+            q = model.backup(guess, gamma)
+            best = _best(q)
+            current = q.ravel()[np.arange(0, q.size, q.shape[1]) + policy]
+            # A discount makes far states' values tiny, so at first each is judged on its own scale.
+            scale = abs(best) if gamma < 1 and evaluation < _FINE_EVALUATIONS else abs(best).max()
+            better = np.flatnonzero(best - current > _TOLERANCE * scale)
+            if not len(better):
+                break
+            policy[better], current[better], changed = q[better].argmax(axis=1), best[better], True
+            guess = current
+        if not changed:
+            return v, policy
+    raise ValueError("the values are too finely balanced to settle; lower gamma, or give a horizon")
+
+
+def _check_doomed(model: SparseModel, doomed: Bools) -> None:
+    """A state that can neither end nor idle for sure is worth -inf, unless its loops can pay."""
+    endless = model.keep_inside(model.legal & ~model.ends.reshape(model.legal.shape))
+    paying = (endless & (model.rewards > 0).reshape(endless.shape)).any(axis=1) & doomed
+    if paying.any():
+        raise ValueError(
+            f"state {paying.argmax()} may never reach an end, and earns rewards as it loops, "
+            f"so the optimum is unbounded or undefined; {REMEDY}"
+        )
+
+
+def _arriving(model: SparseModel, v: Floats, policy: Ints) -> Ints:
+    """Where the policy idles for ever, prefer equally good actions that end the episode."""
+    idling = chains.endless(model.following(policy)) & np.isfinite(v)
+    if not idling.any():
+        return policy
+    allowed = np.arange(model.legal.shape[1]) == policy[:, None]
+    slack = _TOLERANCE * abs(v[np.isfinite(v)]).max()
+    allowed[idling] = model.backup(v, 1.0)[idling] >= v[idling, None] - slack
+    ending, _ = model.sure_paths_to(model.ends, allowed)
+    return np.where(idling & (ending >= 0), ending, policy)
