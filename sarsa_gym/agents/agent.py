@@ -184,7 +184,6 @@ class Agent:
         if self._env is None:
             raise ValueError("this agent has no env to learn on; use load(path, env), or set agent.env")
         binding = bind(self._env, self.table, self.settings.use_action_mask, reset_options)
-        binding.task.seed(self.rule.begin_run())
 
         def carry_on() -> bool:
             binding.note_masks()

@@ -29,8 +29,9 @@ class Binding:
 
     @contextmanager
     def applied_to(self, rule: Rule) -> Iterator[None]:
-        """Have `rule` read these views for a while."""
+        """Begin a run of `rule`: seed the env from its stream, and have it read these views."""
         try:
+            self.task.seed(rule.begin_run())
             rule.q, rule.legal = self.q, self.legal
             yield
         finally:

@@ -85,6 +85,10 @@ class Rule:
         added = {field.name: getattr(self, field.name) for field in fields(self)[len(fields(Rule)) :]}
         return {k: v for k, v in added.items() if isinstance(v, np.ndarray | int | float)}
 
+    def restartable(self) -> bool:
+        """Say whether the table, the clock and the trail hold all that the rule learns."""
+        return not self.own_fields()
+
     def begin_run(self) -> int:
         """Forget any unfinished episode, and return a seed for the env."""
         self.trail.size = 0

@@ -1,7 +1,5 @@
 """The registered tasks. Each docstring is its task's specification."""
 
-import gymnasium as gym
-
 from sarsa_gym.core import checks
 from sarsa_gym.envs.graphs import Edge, graph_model
 from sarsa_gym.envs.grids import GridOptions, grid_model
@@ -59,22 +57,3 @@ class WindyEnv(TabularEnv):
         wind = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
         options = GridOptions(wind=wind, stochastic_wind=stochastic_wind, king_moves=king_moves)
         super().__init__(grid_model(rows, options), render_mode)
-
-
-def register() -> None:
-    """Add the tasks to Gymnasium's registry."""
-    for name, cls, limit, threshold in (
-        ("SarsaChain-v0", ChainEnv, 100, 1.0),
-        ("SarsaGrid-v0", GridEnv, 50, -1.1),
-        ("SarsaWindy-v0", WindyEnv, 10_000, -17.0),
-    ):
-        if name not in gym.registry:
-            gym.register(
-                name,
-                f"{__name__}:{cls.__name__}",
-                reward_threshold=threshold,
-                max_episode_steps=limit,
-                # The env checks its own use, so these two wrappers would only cost time.
-                order_enforce=False,
-                disable_env_checker=True,
-            )

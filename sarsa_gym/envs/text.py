@@ -78,6 +78,13 @@ def value_grid(mdp: TabularMDP, values: Floats) -> str:
     return _grid(mdp, lambda state: f"{values[state]:.2f}")
 
 
+def value_lines(mdp: TabularMDP, values: Floats) -> str:
+    """Show lines such as `V(S) = 0.90`."""
+    states = np.flatnonzero(mdp.live)
+    lines = [f"V({state_name(mdp, s)}) = {values[s]:.2f}" for s in states[:MAX_ROWS].tolist()]
+    return _first_of(lines, len(states))
+
+
 def q_lines(mdp: TabularMDP, q: Floats, policy: Ints) -> str:
     """Show lines such as `Q(S, R1) = 0.77`, marking the policy's actions."""
     lines: list[str] = []
@@ -85,10 +92,12 @@ def q_lines(mdp: TabularMDP, q: Floats, policy: Ints) -> str:
         for action, name in list(action_names(mdp, state).items())[:MAX_ROWS]:
             mark = "  <- greedy" if action == policy[state] else ""
             lines.append(f"Q({state_name(mdp, state)}, {name}) = {q[state, action]:.2f}{mark}")
-    pairs = int(mdp.legal[mdp.live].sum())
-    if pairs > MAX_ROWS:
-        lines[MAX_ROWS:] = [f"... and {pairs - MAX_ROWS:,} more; --json gives them all"]
-    return "\n".join(lines)
+    return _first_of(lines, int(mdp.legal[mdp.live].sum()))
+
+
+def _first_of(lines: list[str], total: int) -> str:
+    rest = [f"... and {total - MAX_ROWS:,} more; --json gives them all"] if total > MAX_ROWS else []
+    return "\n".join(lines[:MAX_ROWS] + rest)
 
 
 def _grid(mdp: TabularMDP, show: Callable[[int], str]) -> str:

@@ -35,6 +35,9 @@ class ReplacingRule(Rule):
         """Return what earlier visits add to the TD error."""
         return 0.0
 
+    def restartable(self) -> bool:
+        return type(self) in TRACES.values()
+
     def update(self, step: Step) -> None:
         trail, value = self.trail, self.q[step.state][step.action]
         future = 0.0 if step.terminated else self.q[step.next_state][step.next_action]

@@ -1,0 +1,80 @@
+"""The `sarsa-gym` command."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import sarsa_gym
+from sarsa_gym.cli import evaluate, listing, solve, study, train, watch
+from sarsa_gym.core import checks
+from sarsa_gym.envs.text import printable
+
+COMMANDS = {"train": train, "evaluate": evaluate, "solve": solve, "study": study, "watch": watch, "list": listing}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {_one_line(message)} (see --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status. An error is one line on standard error."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # A name must not crash a narrow encoding.
+            stream.reconfigure(errors="backslashreplace")
+    options = _parse(arguments)
+    try:
+        with warnings.catch_warnings(record=True) as cautions:
+            COMMANDS[options.command].run(options)
+            sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        print(f"sarsa-gym: interrupted{f'; {interrupt}' if str(interrupt) else ''}", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if options.traceback:
+            raise
+        print(f"sarsa-gym: error: {_one_line(_explain(error))}", file=sys.stderr)
+        return 1
+    for message in dict.fromkeys(str(caution.message) for caution in cautions):
+        print(f"sarsa-gym: warning: {_one_line(message)}", file=sys.stderr)
+    return 0
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    look: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+    parser = _Parser("sarsa-gym", description="Tabular SARSA for Gymnasium.", epilog=train.EXAMPLE, **look)
+    parser.add_argument("--version", action="version", version=sarsa_gym.__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        summary = module.__doc__ or ""
+        command = commands.add_parser(name, help=summary, description=summary, epilog=module.EXAMPLE, **look)
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object, for scripts")
+        command.add_argument("--traceback", action="store_true", help="show where an error arose")
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        flags = [f"--{name.replace('_', '-')}" for name in vars(options)]
+        hint = checks.suggestion(unknown[0].partition("=")[0], flags)
+        parser.error(f"unknown argument {unknown[0]}" + (f"; {hint}" if hint.endswith("?") else ""))
+    return options
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"there is no file {error.filename}; check its name and the current folder"
+    if isinstance(error, LookupError | AttributeError | NameError) or not str(error):
+        return f"{type(error).__name__}: {error}; --traceback shows where it arose"
+    return str(error)
+
+
+def _one_line(message: str) -> str:
+    for colour in ("\x1b[33m", "\x1b[0m"):  # Gymnasium colours its warnings.
+        message = message.replace(colour, "")
+    return printable(" ".join(message.split()))

@@ -1,0 +1,70 @@
+"""Compare agents over many seeds, as a TOML file describes."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+from sarsa_gym.cli import arguments, output
+from sarsa_gym.cli.config import AGENT_KEYS, read_config
+from sarsa_gym.core.files import check_writable
+
+EXAMPLE = """example:
+  sarsa-gym study agents/example-6.6.toml --plot cliff.png --output results/
+
+In the file, each [agents.LABEL] table is an agent, and a list of values is a sweep."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the flags."""
+    add, value = parser.add_argument, arguments.value
+    add("file", metavar="FILE.toml", help="the study")
+    add("--runs", type=value, metavar="N", help="in place of the file's number of runs")
+    add("--seed", type=value, help="in place of the file's seed")
+    add("--workers", type=value, metavar="N", help="cores to use (default: all)")
+    add("--exact", action="store_true", default=None, help="also score each final policy exactly")
+    add("--output", metavar="FOLDER", help="keep finished work here, to resume, and write CSV files")
+    add("--plot", metavar="FILE", help="draw the sweep or, with none, the learning curves")
+
+
+def run(options: argparse.Namespace) -> None:
+    """Run the study and print its summary."""
+    from sarsa_gym.studies import study
+
+    config = read_config(options.file, ("runs", "exact", "agents"))
+    config |= {k: v for k in ("runs", "seed", "exact") if (v := getattr(options, k)) is not None}
+    for key, example in ("env", '"CliffWalking-v1"'), ("runs", 100):
+        if key not in config:
+            raise ValueError(f"{options.file} has no {key}; add a line such as {key} = {example} above any [table]")
+    shared = {key: config.pop(key) for key in AGENT_KEYS if key in config}
+    name = shared.get("algorithm", "sarsa")
+    own = config.pop("agents", None) or {name if isinstance(name, str) else "agent": {}}
+    agents = {label: shared | settings for label, settings in own.items()}
+    if options.output:
+        Path(options.output).mkdir(parents=True, exist_ok=True)
+        check_writable(Path(options.output, "summary.csv"))
+    output.check_plot(options.plot)
+
+    began = time.perf_counter()
+    try:
+        result = study(agents=agents, workers=options.workers, output=options.output, progress=sys.stderr.isatty(), **config)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("the same command resumes it" if options.output else "") from None
+    seconds = time.perf_counter() - began
+    for table in ("summary", "curves", "runs") if options.output else ():
+        result.to_csv(Path(options.output, f"{table}.csv"), table)
+    steps = sum(int(outcome.steps.sum()) for outcome in result.values())
+    path = "compiled" if result.compiled else "plain"
+    if options.json:
+        facts = {"env": config["env"], "path": path, "steps": steps, "seconds": seconds}
+        output.print_json({**facts, "optimum": result.optimum, "summary": result.summary()})
+    else:
+        print("Mean return per episode, with its 95% interval, and episodes per run:", result, sep="\n\n")
+        optimum = "" if result.optimum is None else f"The optimum is {result.optimum:.6g}. "
+        print(f"\n{optimum}{steps:,} steps in {seconds:.1f} s. Path: {path}.")
+    if options.plot:
+        from sarsa_gym import plots
+
+        with output.picture(options.plot, 1) as (ax,):
+            swept = any(outcome.arm.swept for outcome in result.values())
+            (plots.sweep if swept else plots.learning_curves)(result, ax=ax)

@@ -1,0 +1,112 @@
+"""Users' own tasks, from a file or from Python data."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from sarsa_gym.core import checks
+from sarsa_gym.core.files import PathLike, read_text
+from sarsa_gym.envs.edge_text import COLUMNS, clean_name, read_edges
+from sarsa_gym.envs.graphs import graph_model
+from sarsa_gym.envs.grids import GridOptions, grid_model
+from sarsa_gym.envs.map_text import read_map
+from sarsa_gym.envs.tabular import TabularEnv
+
+SUFFIXES = (".txt", ".csv", ".tsv")
+
+
+class MapEnv(TabularEnv):
+    """A gridworld, from a map's text and the fields of GridOptions."""
+
+    options = tuple(field.name for field in fields(GridOptions))
+
+    def __init__(self, text: str, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(grid_model(read_map(text), GridOptions(**options)), render_mode)
+
+
+class EdgeListEnv(TabularEnv):
+    """A graph, from an edge list's text. `start` names one state, or several equally likely ones."""
+
+    options = ("start",)
+
+    def __init__(self, text: str, render_mode: str | None = None, start: Any = None, first_line: int = 1) -> None:
+        if start is not None:
+            start = [clean_name(name) for name in (start if isinstance(start, list) else [start])]
+        super().__init__(graph_model(read_edges(text, first_line), start), render_mode)
+
+
+def load_env(path: PathLike, **options: Any) -> gym.Env[int, int]:
+    """Return the task in a text map (`.txt`) or an edge list (`.csv`, `.tsv`).
+
+    The options are those of `map_env` or `graph_env`.
+    """
+    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
+        raise TypeError("load_env takes a file's path; for Python data, use map_env or graph_env")
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ValueError(f"cannot tell what {path} holds; name a map .txt, and an edge list .csv")
+    text = read_text(path)
+    try:
+        return _make(MapEnv if suffix == ".txt" else EdgeListEnv, options, text=text)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def map_env(rows: str | Iterable[Any], **options: Any) -> gym.Env[int, int]:
+    """Return the gridworld of a map, given as one string or as rows.
+
+    Cells are S start, G goal, # wall, . or F floor, H hole and C cliff. The options are
+    `step_reward`, `goal_reward`, `hole_reward`, `cliff_reward`, `slip`, `wind`, `stochastic_wind`,
+    `king_moves`, `max_episode_steps` and `render_mode`.
+    """
+    if not isinstance(rows, str):
+        rows = "\n".join("".join(np.atleast_1d(np.asarray(row, str))) for row in rows)
+    return _make(MapEnv, options, text=rows)
+
+
+def graph_env(edges: Iterable[Sequence[Any] | Mapping[str, Any]], **options: Any) -> gym.Env[int, int]:
+    """Return the task of a graph. Each edge is (state, next_state, reward[, action, probability]).
+
+    An edge can also be a dict with those keys. The options are `start`, `max_episode_steps` and
+    `render_mode`. In an error, "line n" is the nth edge.
+    """
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for edge in edges:
+        if isinstance(edge, Mapping):
+            checks.names("edge key", edge, COLUMNS)
+        writer.writerow([edge.get(name) for name in COLUMNS] if isinstance(edge, Mapping) else edge)
+    return _make(EdgeListEnv, options, text=text.getvalue(), first_line=0)
+
+
+def _make(cls: type[MapEnv | EdgeListEnv], options: dict[str, Any], **source: Any) -> gym.Env[int, int]:
+    checks.names("option", options, (*cls.options, "max_episode_steps", "render_mode"))
+    # The spec holds the text itself, as JSON data, so it outlives the file and can be sent away.
+    given = {k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in options.items()}
+    if (limit := given.pop("max_episode_steps", None)) is not None:
+        limit = checks.integer("max_episode_steps", limit)
+    spec = EnvSpec(
+        f"Sarsa{cls.__name__.removesuffix('Env')}-v0",
+        f"{__name__}:{cls.__name__}",
+        max_episode_steps=limit,
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs=source | given,
+    )
+    env = gym.make(spec)
+    if not env.get_wrapper_attr("mdp").can_end():
+        problem = "no terminal state can be reached from the start"
+        if limit is None:
+            way = "a G or H cell" if cls is MapEnv else "a state with no edges"
+            raise ValueError(f"{problem}; open a way to {way}, or set max_episode_steps")
+        warnings.warn(f"{problem}, so every episode lasts {limit} steps", stacklevel=3)
+    return env

@@ -1,0 +1,92 @@
+"""Studies: many seeds of many agents, aggregated as they finish."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from contextlib import closing
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from sarsa_gym import pacing
+from sarsa_gym.agents.driver import Budget, progress_bar
+from sarsa_gym.core import checks, extras
+from sarsa_gym.core.files import PathLike
+from sarsa_gym.envs.compiled import CopiedEnv
+from sarsa_gym.studies import pools
+from sarsa_gym.studies.arms import expand
+from sarsa_gym.studies.jobs import Job, Setup, Shipped, chunk_size
+from sarsa_gym.studies.results import Outcome, StudyResult, Totals
+from sarsa_gym.studies.store import Store
+
+MAX_RUNS = 100_000_000
+
+
+def study(
+    env: PathLike | Callable[[], gym.Env[Any, Any]],
+    agents: Mapping[str, Mapping[str, Any]],
+    *,
+    runs: int,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seed: int | None = 0,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    max_episode_steps: int | None = None,
+    reset_options: dict[str, Any] | None = None,
+    exact: bool = False,
+    output: PathLike | None = None,
+    progress: bool = False,
+) -> StudyResult:
+    """Train each agent from `runs` seeds. Results do not depend on where or how the runs happen.
+
+    Args:
+        env: An id, a task file's path, or a function that makes an env.
+        agents: Maps a label to settings, with "algorithm" among them. A list of values is a sweep.
+        runs: The number of seeds, which all labels share.
+        episodes: Each run's budget, as in `learn`.
+        steps: The other kind of budget.
+        seed: Fixes the list of seeds. More runs extend that list.
+        workers: How many cores to use, by default all. With `executor`, how many it has.
+        executor: Runs the jobs in place of this machine's threads or processes.
+        env_args: Keyword arguments for the env.
+        max_episode_steps: As in `learn`.
+        reset_options: As in `learn`.
+        exact: Also compute each final policy's exact return. The model must be known.
+        output: A folder that keeps finished work, from which the same study resumes.
+        progress: Whether to show a progress bar.
+    """
+    budget = Budget.checked(episodes, steps, max_episode_steps)
+    runs = checks.integer("runs", runs, high=MAX_RUNS)
+    workers = None if workers is None else checks.integer("workers", workers)
+    arms = expand(agents)
+    setup = Setup.of(env, dict(env_args or {}), budget, reset_options, exact=exact)
+    path: pools.Path = "processes"
+    if setup.model is not None:
+        first = next(iter(arms.values()))
+        long = pacing.is_long(lambda e: first.agent(e, 0), CopiedEnv(*setup.model), budget, runs * len(arms))
+        path = ("compiled" if extras.installed("numba") else path) if long else "inline"
+
+    # Under 10^15, so that a spreadsheet keeps every digit of a seed.
+    seeds = np.random.default_rng(checks.seed(seed)).integers(10**15, size=runs)
+    size, shipped = chunk_size(runs, budget), Shipped(setup)
+    jobs = [
+        Job(shipped, sent, seeds[first : first + size], path == "compiled")
+        for sent in map(Shipped, arms.values())
+        for first in range(0, runs, size)
+    ]
+    store = Store(output, setup) if output is not None else None
+    totals = {label: Totals() for label in arms}
+    with (
+        progress_bar(runs * len(arms), "run", shown=progress) as show,
+        closing(pools.run_jobs(jobs, path, workers, executor, store)) as chunks,
+    ):
+        done = 0
+        for job, chunk in zip(jobs, chunks, strict=True):
+            totals[job.arm.value.label].add(chunk)
+            show(done := done + len(job.seeds))
+    listed = seeds.tolist()
+    outcomes = {label: Outcome.of(arms[label], listed, budget, totals.pop(label)) for label in arms}
+    optimum = setup.judge.optimal_return() if setup.judge else None
+    return StudyResult(outcomes, budget.unit, path == "compiled", optimum)

@@ -1,0 +1,75 @@
+"""The agents that a study compares, with sweeps expanded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from sarsa_gym.agents import schedules
+from sarsa_gym.agents.agent import Agent, algorithm_named
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One label's algorithm and settings."""
+
+    label: str
+    group: str  # The label as the user wrote it, before any sweep.
+    algorithm: type[Agent]
+    settings: dict[str, Any]
+    swept: dict[str, Any]
+
+    def shown(self, setting: str) -> str:
+        """Return a swept value as it appears in the label."""
+        return _show(self.swept[setting])
+
+    def agent(self, env: Any, seed: int) -> Agent:
+        """Return the agent of one run."""
+        return self.algorithm(env, seed=seed, **self.settings)
+
+
+def expand(agents: Mapping[str, Mapping[str, Any]]) -> dict[str, Arm]:
+    """Return an arm for each label, or for each combination of its swept values."""
+    if not isinstance(agents, Mapping) or not agents or not all(isinstance(s, Mapping) for s in agents.values()):
+        raise ValueError('agents must map labels to settings, as in {"sarsa": {"alpha": 0.5}}')
+    arms: dict[str, Arm] = {}
+    for group, given in agents.items():
+        sweeps = {name: list(values) for name, values in given.items() if _is_sweep(values)}
+        if empty := [name for name, values in sweeps.items() if not values]:
+            raise ValueError(f"{group!r}: the list for {empty[0]} is empty; give it a value")
+        for values in product(*sweeps.values()):
+            swept = dict(zip(sweeps, values, strict=True))
+            label = " ".join([str(group), *(f"{k}={_show(v)}" for k, v in swept.items())]) if swept else group
+            if label in arms:
+                raise ValueError(f"the label {label!r} occurs twice; remove the repeated value")
+            arms[label] = _checked_arm(label, group, {**given, **swept}, swept)
+    return arms
+
+
+def _checked_arm(label: str, group: str, settings: dict[str, Any], swept: dict[str, Any]) -> Arm:
+    try:
+        if "seed" in settings:
+            raise ValueError("a study gives each run its seed; pass seed to study itself")
+        algorithm = algorithm_named(settings.pop("algorithm", "sarsa"))
+        algorithm.make_settings(**settings)
+    except ValueError as error:
+        raise ValueError(f"{label!r}: {error}") from None
+    return Arm(label, group, algorithm, settings, swept)
+
+
+def _is_sweep(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1
+    # A list of rows is a table for initial_q.
+    return isinstance(value, list | tuple | range) and not any(isinstance(v, list) for v in value)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, schedules.Schedule):
+        value = schedules.to_data(value)
+    if isinstance(value, Mapping):
+        details = ",".join(f"{k}={_show(v)}" for k, v in value.items() if k != "schedule")
+        return f"{value.get('schedule')}({details})"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
