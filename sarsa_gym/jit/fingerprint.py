@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-import inspect
+import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
@@ -45,13 +45,13 @@ def _facts(thing: Any, seen: set[FunctionType]) -> Iterator[object]:
         yield thing.co_code, thing.co_names
         for constant in thing.co_consts:
             yield from _facts(constant, seen)
-    elif inspect.isfunction(thing) and thing not in seen:
+    elif _is_helper(thing) and thing not in seen:
         seen.add(thing)
         yield from _facts(thing.__code__, seen)
         yield from _facts(thing.__defaults__, seen)
         for name in thing.__code__.co_names:
             used = thing.__globals__.get(name)
-            if inspect.isfunction(used):
+            if _is_helper(used):
                 _make_callable(used)
             yield from _facts(used, seen)
     elif isinstance(thing, tuple):
@@ -59,6 +59,12 @@ def _facts(thing: Any, seen: set[FunctionType]) -> Iterator[object]:
             yield from _facts(item, seen)
     elif isinstance(thing, int | float | str | None):
         yield thing
+
+
+def _is_helper(thing: object) -> bool:
+    """Say whether `thing` is a Python function from outside the standard library."""
+    library = str(getattr(thing, "__module__", "")).partition(".")[0]
+    return isinstance(thing, FunctionType) and library not in sys.stdlib_module_names
 
 
 @functools.cache

@@ -79,7 +79,7 @@ def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = Non
 
 
 def _means(values: Any, width: int) -> Floats:
-    firsts = np.arange(0, len(values), width)
+    firsts = np.arange(0, len(values) - width + 1, width)  # The last window takes the remainder.
     return np.asarray(np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values)))
 
 

@@ -151,7 +151,8 @@ class StudyResult(Mapping[str, Outcome]):
             row["episodes"] = float(outcome.episodes.mean())
             row["truncated"] = float(outcome.truncated.mean())
             if outcome.exact_returns is not None:
-                row["exact_return"] = float(outcome.exact_returns.mean())
+                row["exact_mean"] = float(outcome.exact_returns.mean())
+                row["exact_median"] = float(np.median(outcome.exact_returns))
             rows.append(row)
         return rows
 

@@ -1,0 +1,143 @@
+import copy
+import pickle
+import random
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import CLIFF, TAXI, Script, assert_same_run, blank
+
+import sarsa_gym as sg
+
+
+class OnlyResetAndStep:
+    __slots__ = ("action_space", "observation_space", "reset", "step")
+
+    def __init__(self, env):
+        for name in self.__slots__:
+            setattr(self, name, getattr(env, name))
+
+
+def trained(env, seed=0, **budget):
+    agent = sg.Sarsa(env, seed=seed)
+    agent.learn(**budget or {"steps": 2000})
+    return agent
+
+
+def test_it_needs_only_the_spaces_reset_and_step():
+    bare = trained(OnlyResetAndStep(gym.make("SarsaGrid-v0")))
+    assert_same_run(bare, trained(gym.make("SarsaGrid-v0")))
+    assert sg.evaluate(bare, bare.env, seed=0).returns.min() >= -2
+
+
+def test_one_seed_fixes_the_run_and_no_global_generator_is_used():
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    one, same, other = (trained(gym.make("FrozenLake-v1"), seed) for seed in (np.int64(7), 7, 8))
+    assert_same_run(one, same)
+    assert one.history.lengths.tolist() != other.history.lengths.tolist()
+    assert before == (random.getstate(), np.random.get_state()[1].tolist())
+
+
+def test_a_drawn_seed_repeats_the_run():
+    agent = trained(gym.make("SarsaGrid-v0"), None)
+    assert_same_run(agent, trained(gym.make("SarsaGrid-v0"), agent.seed))
+
+
+def test_the_agent_does_not_share_the_stream_of_its_seed():
+    agent = sg.Sarsa(blank(), seed=4)
+    assert agent.rule.explorer.rng.random() != np.random.default_rng(4).random()
+
+
+def test_nothing_between_two_calls_changes_the_table():
+    quiet, busy = trained(gym.make(TAXI)), trained(gym.make(TAXI))
+    sg.evaluate(busy, busy.env, episodes=2)
+    busy.predict(np.arange(500), deterministic=False)
+    busy.predict(3, action_masks=[0, 0, 0, 0, 0, 1])
+    busy.env.reset(seed=99)
+    for agent in quiet, busy:
+        agent.learn(steps=1000)
+    assert_same_run(quiet, busy)
+
+
+def test_evaluating_in_a_callback_changes_nothing():
+    agent = sg.Sarsa(gym.make("FrozenLake-v1"), seed=0)
+    agent.learn(steps=2000, callback=lambda a, _: sg.evaluate(a, a.env, episodes=1, seed=1), callback_every=20)
+    assert_same_run(agent, trained(gym.make("FrozenLake-v1")))
+
+
+def test_the_end_of_a_steps_budget_truncates():
+    env = Script([(1, 1, False, False), (2, 2, False, False), (3, 4, True, False)])
+    history = sg.Sarsa(env).learn(steps=8)
+    assert history.returns.tolist() == [7, 7, 3]
+    assert history.lengths.tolist() == [3, 3, 2]
+    assert history.truncated.tolist() == [False, False, True]
+
+
+def test_the_history_grows_past_its_first_arrays(monkeypatch):
+    whole = trained(gym.make("SarsaGrid-v0"))
+    monkeypatch.setattr(sg.agents.history, "FIRST_ROOM", 3)
+    assert_same_run(whole, trained(gym.make("SarsaGrid-v0")))
+    assert_same_run(whole, trained(sg.compile(gym.make("SarsaGrid-v0"))))
+
+
+@pytest.mark.parametrize("make", [lambda env: env, sg.compile])
+def test_a_callback_logs_and_stops(make):
+    seen = []
+
+    def log(agent, history):
+        seen.append((len(history), agent.episodes, agent.steps == history.lengths.sum()))
+        return len(history) < 30
+
+    history = sg.Sarsa(make(gym.make("SarsaGrid-v0")), seed=0).learn(episodes=10**12, callback=log, callback_every=10)
+    assert seen == [(10, 10, True), (20, 20, True), (30, 30, True)]
+    assert len(history) == 30
+
+
+def test_learning_sees_a_wrapper():
+    env = gym.wrappers.TransformReward(gym.make("SarsaChain-v0"), lambda reward: 5 * reward)
+    assert trained(env).q.max() == pytest.approx(5)
+
+
+def test_predict_uses_the_given_mask_or_the_last_one_seen():
+    agent = sg.Sarsa(blank(2, 3), initial_q=[[3, 2, 1], [3, 2, 1]])
+    agent.act(0, [0, 0, 1])
+    agent.act(0, [0, 1, 1])
+    assert agent.predict(0) == (1, None)
+    assert agent.predict(np.array([0, 1]))[0].tolist() == [1, 0]
+    assert agent.predict([0, 1], action_masks=np.array([[1, 0, 0], [0, 0, 1]], bool))[0].tolist() == [0, 2]
+    assert agent.predict(0)[0] == 1
+
+
+def test_a_step_with_no_mask_allows_everything_again():
+    env = Script([(1, 0, False, False, [0, 1]), (1, 0, False, False)], actions=gym.spaces.Discrete(2))
+    agent = sg.Sarsa(env, initial_q=[[0, 0], [9, 0], [0, 0], [0, 0]], epsilon=0, alpha=0.1)
+    agent.learn(steps=3)
+    assert env.played[1:] == [1, 0]
+
+
+def test_evaluate_cuts_off_a_policy_that_loops():
+    env = gym.make(CLIFF)
+    result = sg.evaluate(sg.Sarsa(env), env, episodes=2)  # Action 0 walks into the top edge.
+    assert (result.mean, result.n_truncated) == (-10_000, 2)
+    assert sg.evaluate(sg.Sarsa(env), env, episodes=1, max_episode_steps=7).lengths.tolist() == [7]
+
+
+def test_evaluate_gives_students_interval():
+    env = Script([(0, reward, True, False) for reward in (1, 2, 3, 4, 5)])
+    result = sg.evaluate(sg.Sarsa(env), env, episodes=5)
+    half = 2.776445 * np.sqrt(2.5 / 5)
+    assert result.interval == pytest.approx((3 - half, 3 + half))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
+def test_a_copied_agent_carries_on_alike(clone):
+    agent = trained(gym.make("SarsaChain-v0"))
+    twin = clone(agent)
+    for each in agent, twin:
+        each.learn(steps=100)
+    assert_same_run(agent, twin)
+
+
+def test_settings_cannot_be_changed_to_no_effect():
+    with pytest.raises(AttributeError, match="epsilon is fixed"):
+        sg.Sarsa(blank()).epsilon = 0

@@ -1,0 +1,171 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import CLIFF, ROOT, TAXI, run_python
+from PIL import Image
+
+import sarsa_gym as sg
+from sarsa_gym.cli import COMMANDS, main
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def cli(line, *more, status=0):
+        try:
+            code = main([*line.split(), *map(str, more)])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return err if status else json.loads(out) if "--json" in line else out
+
+    return cli
+
+
+def test_train_with_no_flags(cli):
+    out = cli("train SarsaChain-v0 --seed 0")
+    for line in "Q(R1, F) = 1.00", "Path: plain", "Exact return: 1 (optimum 1)", "in 4 of 4 states":
+        assert line in out
+
+
+def test_a_long_job_compiles_to_the_same_table(cli):
+    quick, slow = (cli(f"train SarsaGrid-v0 --steps 2e5 --seed 1 --json {flag}") for flag in ("", "--no-compile"))
+    assert (quick["path"], slow["path"]) == ("compiled", "plain")
+    assert (quick["q"], quick["evaluation"]) == (slow["q"], slow["evaluation"])
+
+
+def test_without_the_extras(cli, monkeypatch):
+    monkeypatch.setattr(sg.core.extras, "installed", lambda package: False)
+    assert "pip install numba" in cli("train SarsaChain-v0 --steps 200000")
+
+
+def test_a_small_job_never_loads_numba():
+    code = "import sys; from sarsa_gym.cli import main; main(sys.argv[1:]); print('numba' in sys.modules)"
+    assert run_python(code, "train", "--config", ROOT / "agents/grid-classic.toml").endswith("False\n")
+
+
+def test_flags_reach_the_agent(cli):
+    data = cli(
+        "train SarsaGrid-v0 --json --env-arg size=3 --algorithm sarsa_lambda --lam 0.5 --trace true_online "
+        "--episodes 30 --seed 4 --alpha 0.2 --initial-q -1 --epsilon linear(start=1,end=0.1,over=20)"
+    )
+    settings = {"lam": 0.5, "trace": "true_online", "alpha": 0.2, "initial_q": -1, "epsilon": sg.Linear(1, 0.1, 20)}
+    agent = sg.SarsaLambda(gym.make("SarsaGrid-v0", size=3), seed=4, **settings)
+    agent.learn(episodes=30)
+    assert data["q"] == agent.q.tolist()
+
+
+def test_flags_win_over_a_config_as_people_save_it(cli, tmp_path):
+    (tmp_path / "c.toml").write_bytes('\ufeffEnv = "SarsaChain-v0" \r\n\r\nepisodes = 9\r\nn-steps = 2\r\nalpha = 1\r\n'.encode())
+    data = cli("train --json --config c.toml --steps 50 --alpha 0.5")
+    assert (data["steps"], data["settings"]["alpha"], data["settings"]["n_steps"]) == (50, 0.5, 2)
+
+
+def test_a_looping_policy_is_named(cli):
+    assert "loops" in cli(f"train {CLIFF} --steps 1 --seed 0 --eval-episodes 1")
+
+
+def test_solve(cli):
+    assert "> > > > > > > > > > > v\n^ C C C C C C C C C C *" in cli(f"solve {CLIFF}")
+    assert cli(f"solve {CLIFF} --gamma 1 --json")["start_value"] == -13
+    assert len(cli(f"solve {TAXI}").splitlines()) < 60
+    assert "of 60 by 60" in cli("solve SarsaGrid-v0 --env-arg size=60")
+
+
+def test_save_resume_evaluate_and_watch(cli, tmp_path):
+    maze = ROOT / "envs/maze.txt"
+    cli("train --steps 9000 --seed 2 --save a.npz --env-arg goal_reward=10 --plot a.png", maze)
+    cli("train --resume a.npz --steps 9000 --save a.npz")
+    agent = sg.Sarsa(sg.load_env(maze, goal_reward=10), seed=2)
+    agent.learn(steps=9000)
+    agent.learn(steps=9000)
+    np.testing.assert_array_equal(sg.load("a.npz").q, agent.q)
+    assert cli("evaluate a.npz --json")["evaluation"]["mean"] == -6  # 17 moves to the goal.
+    assert cli("watch a.npz").count("@") == 18
+    cli("watch a.npz --gif a.gif")
+    with Image.open("a.gif") as gif, Image.open("a.png") as plot:
+        assert (gif.n_frames, plot.format) == (18, "PNG")
+    assert "leave gamma out" in cli("train --resume a.npz --gamma 0.5", status=1)
+    assert "observation space" in cli("evaluate a.npz SarsaGrid-v0", status=1)
+
+
+def test_ctrl_c_saves_first(cli, monkeypatch):
+    learn = sg.Agent.learn
+
+    def interrupted(agent, **how):
+        def interrupt():
+            while agent.steps < 100:
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=interrupt, daemon=True).start()
+        learn(agent, **how)
+
+    monkeypatch.setattr(sg.Agent, "learn", interrupted)
+    assert "saved a.npz" in cli("train Blackjack-v1 --steps 1e12 --save a.npz", status=130)
+    assert sg.load("a.npz").steps >= 100
+
+
+def test_study(cli, tmp_path):
+    (tmp_path / "tasks").mkdir()
+    (tmp_path / "tasks/m.txt").write_text("S.G")
+    (tmp_path / "tasks/s.toml").write_text('env = "m.txt"\nruns = 3\nepisodes = 5\nalpha = [0.1, 1]\n[agents.a]\n[agents.b]\nalpha = 0.5')
+    data = cli("study tasks/s.toml --json --output out --plot s.svg")
+    assert [row["label"] for row in data["summary"]] == ["a alpha=0.1", "a alpha=1", "b"]
+    assert len((tmp_path / "out/curves.csv").read_text().splitlines()) == 1 + 3 * 5
+    assert "<svg" in (tmp_path / "s.svg").read_text()
+
+
+def test_list(cli):
+    assert {"SarsaWindy-v0", TAXI} <= {task["id"] for task in cli("list --json")["tasks"]}
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_has_an_example(cli, command):
+    assert f"\n  sarsa-gym {command}" in cli(f"{command} --help").partition("example")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("train", 1, "name the task"),
+        ("train frozenlake", 1, "did you mean 'FrozenLake-v1'"),
+        ("train Taxi-v1", 1, f"did you mean '{TAXI}'"),
+        ("train CartPole-v1", 1, "continuous"),
+        ("train SarsaGrid-v0 --gamma 5", 1, "gamma must be between"),
+        ("train SarsaGrid-v0 --gama 0.5", 2, "did you mean '--gamma'"),
+        ("train SarsaGrid-v0 --steps 5 --episodes 5", 1, "both"),
+        ("train SarsaGrid-v0 --env-arg size", 2, "KEY=VALUE"),
+        ("train SarsaGrid-v0 --env-arg sise=3", 1, "did you mean 'size'"),
+        ("train SarsaGrid-v0 --save no/a.npz", 1, "create the folder"),
+        ("train SarsaGrid-v0 --plot a.doc", 1, ".png"),
+        ("train none.csv", 1, "no file none.csv"),
+        ("train --config bad.toml", 1, "line 3: unknown key 'alhpa'; did you mean 'alpha'"),
+        ("study worse.toml", 1, "line 1"),
+        ("evaluate bad.toml", 1, "not a saved"),
+        ("solve Blackjack-v1", 1, "no transition table"),
+    ],
+)
+def test_errors_are_one_line(cli, tmp_path, line, status, message):
+    (tmp_path / "bad.toml").write_text('# alhpa = 1\nenv = "SarsaGrid-v0"\nalhpa = 0.5')
+    (tmp_path / "worse.toml").write_text("alpha = 0,5")
+    error = cli(line, status=status)
+    assert message in error
+    assert error.count("\n") == 1
+
+
+def test_names_survive_a_narrow_terminal(tmp_path):
+    (tmp_path / "g.csv").write_text("state,next_state,reward\n집,\x1b[31m,1\n", encoding="utf-8")
+    command = [sys.executable, "-m", "sarsa_gym", "solve", tmp_path / "g.csv"]
+    out = subprocess.run(command, capture_output=True, check=True, env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout
+    assert rb"Q(\uc9d1, \x1b[31m) = 1.00" in out

@@ -1,0 +1,176 @@
+"""Expected values are closed forms, or from Sutton and Barto, 2nd edition."""
+
+import itertools
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import CLIFF, TAXI, model
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sarsa_gym as sg
+from sarsa_gym.envs.graphs import Edge, graph_model
+
+
+def graph(*edges):
+    return graph_model(Edge(0, *edge) for edge in edges)
+
+
+def test_the_chain():
+    mdp = model("SarsaChain-v0")
+    best = sg.solve(mdp, gamma=0.9)
+    assert best.q[mdp.masks] == pytest.approx([0.9, 0.9, 0.9, 0.9, 1, 0.9, 1, 1])
+    assert best.q[3, 1] == -np.inf
+    limit = [0.893865, 0.8955, 0.8955, 0.9, 1, 0.9, 1, 1]
+    assert sg.solve(mdp, gamma=0.9, epsilon=0.1).q[mdp.masks] == pytest.approx(limit)
+
+
+def test_the_grid():
+    assert sg.solve(model("SarsaGrid-v0"), gamma=0.99).v[:4] == pytest.approx([0, 0, -1, -1.99])
+
+
+def test_figure_4_1():
+    v = sg.policy_value(model("SarsaGrid-v0", terminal_reward=-1), np.full((16, 4), 0.25), gamma=1).v
+    half = [0, -14, -20, -22, -14, -18, -20, -20]
+    assert v == pytest.approx(half + half[::-1])
+
+
+@pytest.mark.parametrize(
+    ("env_id", "arguments", "asked", "value"),
+    [
+        ("FrozenLake-v1", {}, {"horizon": 100}, 0.7442),
+        ("FrozenLake-v1", {}, {}, 14 / 17),
+        ("FrozenLake8x8-v1", {}, {"horizon": 200}, 0.9132),
+        (CLIFF, {}, {}, -13),
+        (CLIFF, {}, {"epsilon": 0.1}, -20.7077),
+        (CLIFF, {"is_slippery": True}, {}, -64.7092),
+        (TAXI, {}, {"horizon": 200}, 7.93),
+        ("SarsaWindy-v0", {}, {}, -15),
+        ("SarsaWindy-v0", {"king_moves": True}, {}, -7),
+        ("SarsaWindy-v0", {"king_moves": True, "stochastic_wind": True}, {}, -10.9646),
+    ],
+)
+def test_optima_without_a_discount(env_id, arguments, asked, value):
+    assert sg.solve(model(env_id, **arguments), gamma=1, **asked).start_value == pytest.approx(value, abs=5e-5)
+
+
+def test_exploring_around_the_optimal_cliff_path():
+    mdp = model(CLIFF)
+    q = sg.solve(mdp, gamma=1).q
+    best = q == q.max(axis=1, keepdims=True)
+    policy = 0.025 + 0.9 * best / best.sum(axis=1, keepdims=True)
+    assert sg.policy_value(mdp, policy, gamma=1).start_value == pytest.approx(-50.80, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "mdp",
+    [model("FrozenLake-v1", is_slippery=False), model("FrozenLake8x8-v1"), graph(("a", "a", 0), ("a", "end", 0))],
+)
+def test_free_loops_do_not_keep_the_policy_from_arriving(mdp):
+    best = sg.solve(mdp, gamma=1)
+    assert not sg.solver.never_ends(mdp, best.policy)
+    assert sg.policy_value(mdp, best.policy, gamma=1, horizon=20_000).start_value == pytest.approx(best.start_value)
+
+
+def test_a_free_loop_beats_a_costly_end():
+    assert sg.solve(graph(("a", "b", 2), ("b", "end", -1), ("b", "b", 0)), gamma=1).v.tolist() == [2, 0, 0]
+
+
+@pytest.mark.parametrize(("there", "back", "value"), [(-1, 0, -np.inf), (1, 0, np.inf), (3, -2, np.inf), (2, -3, -np.inf), (0, 0, 5)])
+def test_a_policy_that_loops(there, back, value):
+    mdp = graph(("s", "a", 5), ("a", "b", there), ("b", "a", back), ("b", "end", 0))
+    assert sg.policy_value(mdp, [0, 0, 0, 0], gamma=1).start_value == value
+
+
+def test_loops_with_no_value():
+    with pytest.raises(ValueError, match="never settles"):
+        sg.policy_value(graph(("a", "b", 1), ("b", "a", -1)), [0, 0], gamma=1)
+    with pytest.raises(ValueError, match="unbounded.*gamma < 1"):
+        sg.solve(graph(("a", "end", 9), ("a", "b", 3), ("b", "a", -2)), gamma=1)
+    with pytest.raises(ValueError, match="unbounded"):
+        sg.solve(graph(("a", "a", 1)), gamma=1)
+
+
+def test_a_trap_is_worth_minus_infinity_and_avoided():
+    best = sg.solve(graph(("a", "trap", 9), ("a", "end", -4), ("trap", "trap", -1)), gamma=1)
+    assert (best.v.tolist(), best.policy[0]) == ([-4, -np.inf, 0], 1)
+
+
+def test_a_horizon():
+    mdp = graph(("a", "a", 1), ("a", "end", 1.5))
+    assert [sg.solve(mdp, gamma=1, horizon=h).start_value for h in (1, 2, 5)] == [1.5, 2.5, 5.5]
+    assert sg.policy_value(mdp, [0, 0], gamma=0.5, horizon=3).start_value == 1.75
+
+
+def test_masks_are_respected():
+    mdp = sg.TabularMDP.from_arrays([[[0, 1]] * 2] * 2, [[9, 1], [0, 0]], [1, 0], [1], masks=[[0, 1], [0, 0]])
+    for asked in {"gamma": 1}, {"gamma": 0.5, "epsilon": 0.5}, {"gamma": 1, "horizon": 2}:
+        assert sg.solve(mdp, **asked).start_value == 1
+    with pytest.raises(ValueError, match="action 0 in state 0, where it is masked"):
+        sg.policy_value(mdp, [0, 0], gamma=1)
+
+
+@pytest.mark.parametrize("policy", [[0] * 15, [4] * 16, [-1] * 16, [0.5] * 16, np.full((16, 4), 0.3)])
+def test_bad_policies(policy):
+    with pytest.raises(ValueError, match="policy"):
+        sg.policy_value(model("SarsaGrid-v0"), policy, gamma=1)
+
+
+@pytest.mark.parametrize("gamma", [0.99, 1])
+def test_a_long_slippery_corridor(gamma):
+    mdp = sg.TabularMDP.from_env(sg.map_env("S" + "." * 1499 + "G", slip=0.2))
+    stride = 0.8 * gamma / (1 - 0.2 * gamma)  # The expected discount over one cell.
+    value = -1500 / 0.8 if gamma == 1 else -(1 - stride**1500) / (1 - gamma)
+    assert sg.solve(mdp, gamma=gamma).start_value == pytest.approx(value, rel=1e-10)
+
+
+def random_arrays(seed, rewards):
+    rng = np.random.default_rng(seed)
+    transitions = np.zeros((4, 2, 4))
+    for pair in np.ndindex(3, 2):
+        np.add.at(transitions[pair], rng.integers(4, size=2)[rng.integers(2, size=2)], 0.5)
+    return transitions, rng.choice(rewards, (4, 2)) * [[1], [1], [1], [0]]
+
+
+@given(st.integers(0, 10**6), st.floats(0, 0.99), st.sampled_from([0, 0.3]))
+def test_against_every_policy_by_dense_algebra(seed, gamma, epsilon):
+    transitions, rewards = random_arrays(seed, [-2, -1, 0, 1, 3])
+    values = []
+    for policy in itertools.product((0, 1), repeat=4):
+        weights = epsilon / 2 + (1 - epsilon) * np.eye(2)[list(policy)]
+        moves = np.einsum("sa,sat->st", weights, transitions)
+        values.append(np.linalg.solve(np.eye(4) - gamma * moves, (weights * rewards).sum(axis=1)))
+    best = sg.solve(sg.TabularMDP.from_arrays(transitions, rewards, [1, 0, 0, 0], [3]), gamma=gamma, epsilon=epsilon)
+    np.testing.assert_allclose(best.v, np.max(values, axis=0), atol=1e-8)
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 10**6), st.sampled_from([(-1, 0, 0), (0, 0, 1), (-2, 0, 0, 1)]))
+def test_no_discount_against_every_policy_played_for_long(seed, pool):
+    transitions, rewards = random_arrays(seed, pool)
+    totals = []
+    for policy in itertools.product((0, 1), repeat=4):
+        step = np.eye(5)  # The last column adds up the rewards.
+        step[:4, :4], step[:4, 4] = transitions[range(4), policy], rewards[range(4), policy]
+        totals.append([np.linalg.matrix_power(step, 10**5 + extra)[:4, 4] for extra in (0, 1, 2)])
+    best_total = np.min(totals, axis=1).max(axis=0)
+    mdp = sg.TabularMDP.from_arrays(transitions, rewards, [1, 0, 0, 0], [3])
+    try:
+        v = sg.solve(mdp, gamma=1).v
+    except ValueError:
+        assert max(pool) > 0
+        assert abs(np.array(totals)).max() > 1000 or np.ptp(totals, axis=1).any() or min(pool) < 0
+        return
+    assert (best_total < 1000).all()
+    assert ((v == -np.inf) <= (best_total < -1000)).all()
+    assert (v[np.isfinite(v)] >= best_total[np.isfinite(v)] - 1e-6).all() or min(pool) < 0 < max(pool)
+    assert (v <= best_total + 1e-6).all()
+
+
+def test_score():
+    env = gym.make("SarsaChain-v0")
+    assert sg.score(sg.Sarsa(env), env) == sg.Score(1, 1, 2, 4, loops=False)  # R1 and R2 dawdle.
+    env = gym.make(CLIFF)
+    score = sg.score(sg.Sarsa(env), env)
+    assert (score.exact_return, score.optimal_return, score.states, score.loops) == (-np.inf, -13, 37, True)

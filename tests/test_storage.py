@@ -1,0 +1,152 @@
+import errno
+import json
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import ROOT, TAXI, assert_same_run, blank, run_python
+
+import sarsa_gym as sg
+
+
+@pytest.fixture
+def saved(tmp_path):
+    agent = sg.Sarsa(gym.make("SarsaChain-v0"), seed=0)
+    agent.learn(episodes=20)
+    agent.save(tmp_path / "agent.npz")
+    return tmp_path / "agent.npz"
+
+
+def rewrite(path, header=(), **arrays):
+    with np.load(path) as file:
+        content = dict(file)
+    changed = json.loads(content["header"].tobytes()) | dict(header)
+    np.savez(path, **content | arrays | {"header": np.frombuffer(json.dumps(changed).encode(), np.uint8)})
+
+
+@pytest.mark.parametrize("wrap", ["", "sg.compile"])
+def test_resuming_in_another_process_is_exact(tmp_path, wrap):
+    agent = sg.Sarsa(gym.make(TAXI), seed=1)
+    agent.learn(steps=3000)
+    agent.save(tmp_path / "agent")
+    run_python(
+        f"import sys, gymnasium as gym, sarsa_gym as sg; a = sg.load(sys.argv[1], {wrap}(gym.make({TAXI!r})));"
+        "a.learn(steps=3000); a.save(sys.argv[1])",
+        tmp_path / "agent",
+    )
+    agent.learn(steps=3000)
+    agent.save(tmp_path / "straight")
+    with np.load(tmp_path / "agent") as resumed, np.load(tmp_path / "straight") as straight:
+        np.testing.assert_equal(dict(resumed), dict(straight))
+
+
+@pytest.mark.parametrize(
+    ("cls", "settings"),
+    [
+        (sg.ExpectedSarsa, {"n_steps": 4, "temperature": sg.Exponential(2, 0.99, per="step")}),
+        (sg.SarsaLambda, {"trace": "true_online", "lam": 0.5, "epsilon": sg.Linear(1, 0, 9)}),
+        (sg.QLearning, {"initial_q": np.arange(8.0).reshape(4, 2), "ties": "first"}),
+    ],
+)
+def test_resuming_in_the_middle_of_an_own_loop(tmp_path, cls, settings):
+    agent = cls(blank(), seed=0, **settings)
+    agent.update(0, 1, 1, 1, False)
+    agent.update(1, 0, 2, 2, False)
+    agent.notes["why"] = ["a", "test"]
+    agent.save(tmp_path / "agent.npz")
+    loaded = sg.load(tmp_path / "agent.npz")
+    assert (type(loaded), loaded.notes) == (cls, agent.notes)
+    np.testing.assert_equal(loaded.settings.to_data(), agent.settings.to_data())
+    for each in agent, loaded:
+        each.update(2, 1, 3, 3, True)
+    assert_same_run(agent, loaded)
+
+
+def test_a_loaded_agent_predicts_with_no_env(saved):
+    agent = sg.load(saved)
+    agent.q[3] = 0, 5, 5
+    assert agent.predict(3)[0] == 0  # R3's only edge.
+    with pytest.raises(ValueError, match="no env"):
+        agent.learn(steps=1)
+
+
+def test_a_file_of_format_1_opens():
+    agent = sg.load(ROOT / "tests/data/chain-format-1.npz", gym.make("SarsaChain-v0"))
+    assert (agent.episodes, agent.seed, agent.settings.gamma) == (200, 0, 0.9)
+    assert agent.settings.alpha == sg.Inverse(per="visit")
+    assert agent.q[[1, 2, 3], [2, 1, 0]].tolist() == [1, 1, 1]  # The edges into F.
+    assert agent.table.masks.sum(axis=1).tolist() == [2, 3, 2, 1, 3]
+    assert sum(agent.table.pair_visits) == agent.steps
+    assert agent.learn(episodes=5).returns.tolist() == [1] * 5
+
+
+def test_a_full_disk_leaves_the_earlier_file(saved, monkeypatch):
+    def fill_up(file, **arrays):
+        file.write(b"PK")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before, agent = saved.read_bytes(), sg.load(saved)
+    monkeypatch.setattr(np, "savez", fill_up)
+    with pytest.raises(OSError, match="No space"):
+        agent.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_killed_save_leaves_the_earlier_file(saved):
+    before = saved.read_bytes()
+    code = (
+        "import os, sys, numpy, sarsa_gym as sg; agent = sg.load(sys.argv[1]);"
+        "numpy.savez = lambda file, **_: (file.write(b'PK'), file.flush(), os._exit(9)); agent.save(sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-c", code, saved]).returncode == 9
+    assert saved.read_bytes() == before
+
+
+def test_cut_files(saved):
+    whole = saved.read_bytes()
+    for length in range(0, len(whole), 97):
+        saved.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="cannot load.*cut short"):
+            sg.load(saved)
+
+
+def test_flipped_bytes_never_give_another_table(saved):
+    whole, q, refused = saved.read_bytes(), sg.load(saved).q, 0
+    for position in range(0, len(whole), 7):
+        saved.write_bytes(whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :])
+        try:
+            np.testing.assert_array_equal(sg.load(saved).q, q)
+        except ValueError:
+            refused += 1
+    assert refused > len(whole) / 7 / 2
+
+
+@pytest.mark.parametrize("arrays", [{"q": np.zeros(3)}, {"header": np.array([{}], object)}])
+def test_foreign_files(tmp_path, arrays):
+    np.savez(tmp_path / "other.npz", **arrays)
+    with pytest.raises(ValueError, match="not a saved sarsa_gym agent"):
+        sg.load(tmp_path / "other.npz")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"header": {"version": 2}}, "version 2.*upgrade"),
+        ({"header": {"rng": None}}, "damaged"),
+        ({"q": np.zeros((4, 3))}, "damaged"),
+        ({"masks": np.zeros((5, 3), bool)}, "all zero"),
+        ({"state_visits": np.full(5, -1)}, "negative"),
+    ],
+)
+def test_wrong_content(saved, changes, message):
+    rewrite(saved, **changes)
+    with pytest.raises(ValueError, match=message):
+        sg.load(saved)
+
+
+def test_an_env_with_other_spaces(saved):
+    with pytest.raises(ValueError, match=r"Discrete\(16\), but the agent's is Discrete\(5\)"):
+        sg.load(saved, gym.make("SarsaGrid-v0"))

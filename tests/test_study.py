@@ -1,0 +1,150 @@
+import csv
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import Script
+
+import sarsa_gym as sg
+from sarsa_gym import pacing
+from sarsa_gym.studies import pools
+
+AGENTS = {"one": {"initial_q": 0.1}, "two": {"algorithm": "sarsa_lambda", "lam": 0.5}}
+
+
+def numbers(result):
+    return {
+        label: [outcome.seeds, vars(outcome.curve), outcome.run_means, outcome.steps, outcome.exact_returns]
+        for label, outcome in result.items()
+    }
+
+
+def uncompilable(scale=1):
+    return gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: scale * reward)
+
+
+@pytest.mark.parametrize("budget", [{"episodes": 30}, {"steps": 333}])
+def test_results_do_not_depend_on_where_they_run(budget, monkeypatch):
+    def study(env="FrozenLake-v1", **how):
+        return sg.study(env, AGENTS, runs=19, seed=3, **budget, **how)
+
+    inline = study()
+    monkeypatch.setattr(pacing, "LONG_JOB_STEPS", 0)
+    others = [study(workers=1), study(workers=3), study(lambda: uncompilable(), workers=2)]
+    with ThreadPoolExecutor(2) as executor:
+        others.append(study(executor=executor))
+    assert [result.compiled for result in (inline, *others)] == [False, True, True, False, True]
+    for result in others:
+        np.testing.assert_equal(numbers(result), numbers(inline))
+
+
+def test_a_process_pool_takes_a_lambda():
+    with ProcessPoolExecutor(1, get_context("spawn")) as executor:
+        result = sg.study(lambda: gym.wrappers.TransformReward(gym.make("SarsaChain-v0"), lambda r: 3 * r), {"a": {}}, runs=2, episodes=2, executor=executor)
+    assert result["a"].run_means.tolist() == [3, 3]
+
+
+def test_each_run_can_be_repeated_alone():
+    result = sg.study("SarsaGrid-v0", {"a": {"alpha": 0.5}, "b": {}}, runs=10, episodes=40, exact=True)
+    agents = [sg.Sarsa(gym.make("SarsaGrid-v0"), seed=seed, alpha=0.5) for seed in result["a"].seeds]
+    a, b = np.array([agent.learn(episodes=40).returns for agent in agents]), result["b"].run_means
+    assert result["a"].seeds == result["b"].seeds
+    assert result["a"].run_means == pytest.approx(a.mean(axis=1))
+    assert result["a"].curve.mean == pytest.approx(a.mean(axis=0))
+    t = 2.262157  # Student's 97.5% point for 9 degrees of freedom.
+    assert result["a"].curve.high == pytest.approx(a.mean(axis=0) + t * a.std(axis=0, ddof=1) / 10**0.5, abs=1e-5)
+    paired = a.mean(axis=1) - b
+    assert result.difference("a", "b").low == pytest.approx(paired.mean() - t * paired.std(ddof=1) / 10**0.5, abs=1e-5)
+    assert result["a"].exact_returns.tolist() == [sg.score(agent, agent.env).exact_return for agent in agents]
+    assert result.optimum == pytest.approx(-1)
+    assert result.scores()["b"].shape == (10, 1)
+
+
+def test_the_curve_by_step():
+    script = [(0, 1, False, False), (0, 1, True, False), (0, 5, False, False), (0, 0, False, False), (0, 0, True, False)]
+    outcome = sg.study(lambda: Script(script), {"a": {}}, runs=2, steps=6, workers=1)["a"]
+    assert outcome.curve.x.tolist() == [1, 2, 3, 4, 5, 6]
+    assert outcome.curve.mean.tolist() == [2, 2, 5, 5, 5, 5]
+    assert outcome.episodes.tolist() == [2, 2]
+
+
+def test_sweeps():
+    result = sg.study("SarsaChain-v0", {"s": {"alpha": [0.1, 0.5], "algorithm": ["sarsa", "q_learning"]}}, runs=1, episodes=1)
+    assert list(result)[:2] == ["s alpha=0.1 algorithm=sarsa", "s alpha=0.1 algorithm=q_learning"]
+    assert len(result) == 4
+
+
+@pytest.mark.parametrize(
+    ("agents", "message"),
+    [({"a": {"alhpa": 1}}, "'a'.*did you mean 'alpha'"), ({"a": {"alpha": []}}, "empty"), ({"alpha": 0.5}, "labels"), ({"a": {"seed": 1}}, "seed")],
+)
+def test_bad_agents(agents, message):
+    with pytest.raises(ValueError, match=message):
+        sg.study("SarsaChain-v0", agents, runs=1, episodes=1)
+
+
+def test_a_failing_run_names_its_label_and_seed():
+    seed = sg.study("SarsaChain-v0", {"a": {}}, runs=1, episodes=1)["a"].seeds[0]
+    with pytest.raises(RuntimeError, match=f"'mine' with seed {seed} failed: the reward is nan"):
+        sg.study(lambda: uncompilable(np.nan), {"mine": {}}, runs=3, episodes=5, workers=1)
+
+
+@pytest.fixture
+def jobs_run(monkeypatch):
+    jobs, run_job = [], pools.run_job
+
+    def counting(job, *rest):
+        if len(jobs) == counting.interrupt_at:
+            raise KeyboardInterrupt
+        jobs.append(job)
+        return run_job(job, *rest)
+
+    counting.interrupt_at, counting.jobs = None, jobs
+    monkeypatch.setattr(pools, "run_job", counting)
+    return counting
+
+
+@pytest.mark.parametrize("env", ["FrozenLake-v1", uncompilable])
+def test_an_interrupted_study_resumes(env, tmp_path, jobs_run):
+    def study(**how):
+        return sg.study(env, AGENTS, runs=4, episodes=20, workers=1, **how)
+
+    jobs_run.interrupt_at = 5
+    with pytest.raises(KeyboardInterrupt):
+        study(output=tmp_path)
+    next(tmp_path.rglob("*.npz")).write_bytes(b"damaged")
+    jobs_run.interrupt_at = None
+    resumed = study(output=tmp_path)
+    assert len(jobs_run.jobs) == 8 + 1
+    np.testing.assert_equal(numbers(resumed), numbers(study()))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"agents": {"a": {"gamma": 0.5}}}),
+        ({}, {"episodes": 6}),
+        ({}, {"seed": 1}),
+        ({}, {"exact": True}),
+        ({}, {"max_episode_steps": 3}),
+        ({}, {"env_args": {"is_slippery": False}}),
+        ({"env": lambda: uncompilable(1)}, {"env": lambda: uncompilable(2)}),
+        ({"env": uncompilable}, {"env": uncompilable, "env_args": {"scale": 2}}),
+    ],
+)
+def test_a_change_never_reuses_results(before, after, tmp_path, jobs_run):
+    base = {"env": "FrozenLake-v1", "agents": {"a": {}}, "runs": 1, "episodes": 5, "workers": 1, "output": tmp_path}
+    for changes in before, before, after:
+        sg.study(**base | changes)
+    assert len(jobs_run.jobs) == 2
+
+
+@pytest.mark.parametrize(("table", "rows"), [("summary", 1), ("curves", 4), ("runs", 3)])
+def test_csv_keeps_labels_as_text(tmp_path, table, rows):
+    sg.study("SarsaChain-v0", {"=1+1": {}, "한, 中": {}}, runs=3, episodes=4).to_csv(tmp_path / "out.csv", table)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        read = list(csv.DictReader(file))
+    assert [row["label"] for row in read] == ["'=1+1"] * rows + ["한, 中"] * rows
+    assert {row.get("mean", row.get("mean_return")) for row in read} == {"1.0"}
