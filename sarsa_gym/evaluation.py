@@ -50,7 +50,8 @@ class Greedy:
     legal: Buffer
 
     def choose(self, state: int) -> int:
-        return greedy(self.q[state], self.legal[state])[0]
+        action, _ = greedy(self.q[state], self.legal[state])
+        return action
 
     def observe(self, step: Step) -> None:
         if not step.terminated:

@@ -50,7 +50,7 @@ def bind(env: Any, table: Table, use_masks: bool, reset_options: dict[str, Any] 
     if reset_options is not None and not isinstance(reset_options, dict):
         raise TypeError(f"reset_options must be a dict, got {reset_options!r}")
     if not table.dense or (task := compiled_task(env)) is None:
-        plain = GymTask(env, table, reset_options, use_masks)
+        plain = GymTask.of(env, table, use_masks, reset_options)
         return Binding(env, table, plain, False, table.rows, table.legal)
     masks = task.masks() if use_masks else None
     legal = legal_actions(masks, table.n_actions)

@@ -16,6 +16,7 @@ from sarsa_gym.core.protocol import Task
 
 RUNAWAY_STEPS = 1_000_000
 _BLOCK_SECONDS = 0.05
+_INLINE_AT = 1_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Engine:
     def rebind(self) -> None:
         """Take up arrays that have been replaced."""
         self._advance: Callable[[int], object] = self._kernel.advance
+        self._inlined = False
         if self._compiled:
             from sarsa_gym.jit import Program
 
@@ -80,6 +82,11 @@ class Engine:
         seconds = time.perf_counter() - began
         # Capped, as a block that paused early says little about the speed.
         self._block = int(min(4 * self._block, 2**21, 1 + steps * _BLOCK_SECONDS / (seconds + 1e-9)))
+        # Short jobs, and the first steps under a debugger, run the methods as they are written.
+        if not self._compiled and not self._inlined and self._block > _INLINE_AT:
+            from sarsa_gym.inline import inline
+
+            self._advance, self._inlined = inline(self._kernel), True
         if self._guarded and loop.length >= RUNAWAY_STEPS:
             raise RuntimeError(
                 f"an episode has run for {RUNAWAY_STEPS:,} steps, and the env has no time limit; "
@@ -101,7 +108,7 @@ def play(
     engine = Engine(loop, loop, binding)
     ask_at = every if carry_on else checks.UNLIMITED
     with progress_bar(budget.total, budget.unit, shown=progress) as show:
-        while not loop.finished():
+        while not loop.finished:
             if log.size == len(log.returns):
                 log.grow(min(4 * log.size, budget.total))
                 engine.rebind()

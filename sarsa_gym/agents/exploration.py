@@ -12,10 +12,10 @@ from sarsa_gym.core.stream import Stream
 
 def greedy(values: Buffer, legal: Sequence[int]) -> tuple[int, int]:
     """Return the first best legal action, and how many are as good as it."""
-    best_action, best, ties = legal[0], -math.inf, 0
+    best_action, best, ties = 0, -1e308, 0
     for action in legal:
         value = values[action]
-        if value == best:
+        if value == best:  # Two plain tests compile to code with no branches.
             ties += 1
         if value > best:
             best_action, best, ties = action, value, 1
@@ -33,16 +33,19 @@ class EpsilonGreedy:
 
     def choose(self, values: Buffer, legal: Sequence[int], clock: Clock, state: int) -> int:
         """Draw an action, and count the visit."""
-        rng = self.rng
-        if rng.random() < self.rate.use(clock, state):
-            return legal[int(rng.random() * len(legal))]
+        epsilon = self.rate.use(clock, state)
+        draw = self.rng.random()
+        if draw < epsilon:
+            draw = self.rng.random()
+            return legal[int(draw * len(legal))]
         best, ties = greedy(values, legal)
         if ties > 1 and self.random_ties:
-            skip = int(rng.random() * ties)
-            for action in legal:
-                skip -= values[action] == values[best]
+            draw = self.rng.random()
+            skip, value = int(draw * ties), values[best]
+            for best in legal:
+                skip -= values[best] == value
                 if skip < 0:
-                    return action
+                    break
         return best
 
     def weigh(self, values: Buffer, legal: Sequence[int], clock: Clock, state: int) -> None:
@@ -75,8 +78,10 @@ class Softmax:
         for action in legal:
             remaining -= self.probabilities[action]
             if remaining < 0.0:
-                return action
-        return greedy(values, legal)[0]  # Rounding left the sum just under 1.
+                break
+        else:  # Rounding left the sum just under 1.
+            action, _ = greedy(values, legal)
+        return action
 
     def weigh(self, values: Buffer, legal: Sequence[int], clock: Clock, state: int) -> None:
         """Fill `probabilities` with the chance that `choose` gives each legal action."""

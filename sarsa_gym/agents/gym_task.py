@@ -2,71 +2,82 @@
 
 import math
 import reprlib
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from sarsa_gym.agents.codecs import Integer
 from sarsa_gym.agents.table import Table
-from sarsa_gym.core.protocol import Step
+from sarsa_gym.core.protocol import Constant, Step
 
+_NUMBER = (float, int, np.floating, np.integer)
 _OLD_API = "as Gymnasium's API says; an env for the old gym package needs porting, or shimmy"
 
 
+@dataclass(slots=True)
 class GymTask:
     """Translates between an env's observations and actions and a table's rows and columns."""
 
-    __slots__ = (
-        "_actions", "_env", "_hashable", "_known", "_options", "_seed", "_table", "_use_masks",
-    )  # fmt: skip
+    env: Any
+    table: Table
+    known: dict[Any, int]
+    actions: list[Any]
+    listed_actions: Constant
+    hashable: Constant
+    use_masks: Constant
+    options: dict[str, Any] | None
+    next_seed: int | None = None
 
-    def __init__(self, env: Any, table: Table, options: dict[str, Any] | None, use_masks: bool) -> None:
-        self._env, self._table, self._options, self._use_masks = env, table, options, use_masks
-        self._known, self._hashable = table.known, table.observations.hashable
-        self._seed: int | None = None
+    @classmethod
+    def of(cls, env: Any, table: Table, use_masks: bool, options: dict[str, Any] | None) -> Self:
+        """Return the task for an env whose spaces are the table's."""
         # An env may change an array that it is given, so only numbers are made ahead.
-        plain = isinstance(table.actions, Integer)
-        self._actions = list(map(table.action, table.every_action)) if plain else None
+        listed = isinstance(table.actions, Integer)
+        actions = list(map(table.action, table.every_action)) if listed else []
+        return cls(env, table, table.known, actions, listed, table.observations.hashable, use_masks, options)
 
     def seed(self, seed: int) -> None:
         """Seed the next reset."""
-        self._seed = seed
+        self.next_seed = seed
 
     def reset(self) -> int:
         """Begin an episode and return its first state."""
-        if self._options is not None:
-            result = self._env.reset(seed=self._seed, options=dict(self._options))
+        if self.options is not None:
+            result = self.env.reset(seed=self.next_seed, options=dict(self.options))
         else:
-            result = self._env.reset() if self._seed is None else self._env.reset(seed=self._seed)
-        self._seed = None
+            result = self.env.reset() if self.next_seed is None else self.env.reset(seed=self.next_seed)
+        self.next_seed = None
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise TypeError(f"reset must return (observation, info), {_OLD_API}")
-        observation, info = result
-        state = self._table.admit(observation)
-        if self._use_masks:
-            self._table.set_mask(state, info.get("action_mask"))
+        state = self.row(result[0])
+        if self.use_masks and ("action_mask" in result[1] or self.table.masks is not None):
+            self.table.set_mask(state, result[1].get("action_mask"))
         return state
 
     def step(self, step: Step) -> None:
         """Play `step.action`, and fill in the reward, the next state and the two flags."""
-        table, actions = self._table, self._actions
-        result = self._env.step(actions[step.action] if actions else table.action(step.action))
+        action = self.actions[step.action] if self.listed_actions else self.table.action(step.action)
+        result = self.env.step(action)
         try:
             observation, reward, step.terminated, step.truncated, info = result
         except (TypeError, ValueError):
             raise TypeError(f"step must return five values, {_OLD_API}") from None
-        if type(reward) is int:
+        if type(reward) is int or (type(reward) is float and reward - reward == 0.0):
             step.reward = reward + 0.0
-        elif type(reward) is float and reward - reward == 0.0:
-            step.reward = reward
         else:
             step.reward = read_reward(reward)
+        step.next_state = self.row(observation)
+        if self.use_masks and ("action_mask" in info or self.table.masks is not None):
+            note_mask(self.table, step, info.get("action_mask"))
+
+    def row(self, observation: Any) -> int:
+        """Return an observation's row. One that has been seen before needs no more checks."""
         try:
-            step.next_state = self._known[observation] if self._hashable else table.admit(observation)
+            state = self.known[observation] if self.hashable else self.table.admit(observation)
         except (KeyError, TypeError):
-            step.next_state = table.admit(observation)
-        if ("action_mask" in info or table.masks is not None) and self._use_masks:
-            note_mask(table, step, info.get("action_mask"))
+            state = self.table.admit(observation)
+        return state
 
 
 def note_mask(table: Table, step: Step, mask: Any) -> None:
@@ -77,7 +88,7 @@ def note_mask(table: Table, step: Step, mask: Any) -> None:
 
 def read_reward(reward: Any) -> float:
     """Return a reward as a finite float."""
-    if not isinstance(reward, float | int | np.floating | np.integer):
+    if not isinstance(reward, _NUMBER):
         values = np.asarray(reward)
         if values.size != 1 or values.dtype.kind == "U" or reward is None:
             raise ValueError(

@@ -31,41 +31,41 @@ class Loop:
     episodes_left: int
     steps_left: int  # Counted down when an episode ends.
     max_episode_steps: int
+    finished: bool = False
     length: int = 0
+    cutoff: int = 0
     total: float = 0.0
     step: Step = field(default_factory=Step)
 
-    def finished(self) -> bool:
-        """Say whether the budget is spent."""
-        return self.episodes_left == 0 or self.steps_left == 0
-
     def advance(self, steps: int) -> int:
-        """Play up to `steps` steps, and return how many of them were not needed."""
-        task, player, step = self.task, self.player, self.step
-        while steps > 0 and not self.finished():
+        """Play up to `steps` steps, and return how many were played."""
+        step = self.step
+        taken = 0
+        for taken in range(1, steps + 1):
             if self.length == 0:
-                step.state = task.reset()
-                step.action = player.choose(step.state)
+                step.state = self.task.reset()
+                step.action = self.player.choose(step.state)
                 self.total = 0.0
-            cutoff = min(self.max_episode_steps, self.steps_left)
-            length, total, over = self.length, self.total, False
-            for length in range(self.length + 1, min(self.length + steps, cutoff) + 1):
-                task.step(step)
-                if length == cutoff:
-                    step.truncated = True
-                player.observe(step)
-                total += step.reward
-                if step.terminated or step.truncated:
-                    over = True
+                self.cutoff = min(self.max_episode_steps, self.steps_left)
+            self.task.step(step)
+            self.length += 1
+            if self.length == self.cutoff:
+                step.truncated = True
+            self.player.observe(step)
+            self.total += step.reward
+            step.state = step.next_state
+            step.action = step.next_action
+            if step.terminated or step.truncated:
+                pause = self.end_episode()
+                if pause:
                     break
-                step.state = step.next_state
-                step.action = step.next_action
-            steps -= length - self.length
-            self.length, self.total = length, total
-            if over:
-                self.length = 0
-                self.episodes_left -= 1
-                self.steps_left -= length
-                if self.recorder.record(total, length, not step.terminated):
-                    break
-        return steps
+        return taken
+
+    def end_episode(self) -> bool:
+        """Record the episode, and return whether to pause."""
+        pause = self.recorder.record(self.total, self.length, not self.step.terminated)
+        self.episodes_left -= 1
+        self.steps_left -= self.length
+        self.length = 0
+        self.finished = self.episodes_left == 0 or self.steps_left == 0
+        return pause or self.finished

@@ -9,7 +9,6 @@ from sarsa_gym.agents.exploration import Explorer
 from sarsa_gym.agents.rates import Clock, Rate
 from sarsa_gym.core.protocol import Buffer, Constant, Step
 
-LARGEST_VALUE = 1e300
 DIVERGED = (
     "the action values are diverging, so learning stopped; lower alpha, lam or gamma, "
     "use replacing traces, or scale the rewards down"
@@ -60,10 +59,11 @@ class Rule:
 
     def nudge(self, state: int, action: int, target: float) -> None:
         """Q(S, A) <- Q(S, A) + alpha * (target - Q(S, A))."""
+        alpha = self.alpha.use(self.clock, state * self.n_actions + action)
         values = self.q[state]
         value = values[action]
-        value += self.alpha.use(self.clock, state * self.n_actions + action) * (target - value)
-        if not -LARGEST_VALUE < value < LARGEST_VALUE:
+        value += alpha * (target - value)
+        if not (value > -1e300 and value < 1e300):
             raise FloatingPointError(DIVERGED)
         values[action] = value
 

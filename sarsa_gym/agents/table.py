@@ -15,6 +15,7 @@ MAX_CELLS = 100_000_000
 MAX_ACTIONS = 100_000
 DENSE_CELLS = 1_000_000  # Past this, spaces other than Discrete get their rows on demand.
 UNSEEN = -1
+_REMEMBERED_MASKS = 100_000
 
 
 class Table:
@@ -145,15 +146,17 @@ class Table:
     def set_mask(self, state: int, mask: Any) -> None:
         """Remember an admitted state's mask. None allows every action."""
         if mask is None:
-            legal: tuple[int, ...] | None = self.every_action
+            legal = self.every_action
         else:
-            small = type(mask) is np.ndarray and mask.itemsize == 1
-            legal = self._legal_for.get(mask.tobytes()) if small else None
-            legal = legal or self._listed(self.read_masks(mask))
+            try:
+                legal = self._legal_for[(mask if type(mask) is np.ndarray else np.array(mask)).tobytes()]
+            except (KeyError, ValueError):
+                legal = self._listed(self.read_masks(mask))
+                self._legal_for[np.asarray(mask).tobytes()] = legal
         if legal is not self.legal[state]:
             row = self._writable_masks()[state]
             row[:] = False
-            row[list(legal or ())] = True
+            row[list(legal)] = True
             self.legal[state] = legal
 
     def set_masks(self, where: Bools, masks: Bools) -> None:
@@ -185,6 +188,8 @@ class Table:
 
     def _listed(self, mask: Bools) -> tuple[int, ...]:
         if (legal := self._legal_for.get(flags := mask.tobytes())) is None:
+            if len(self._legal_for) > _REMEMBERED_MASKS:
+                self._legal_for.clear()
             legal = self.every_action if mask.all() else tuple(np.flatnonzero(mask).tolist())
             self._legal_for[flags] = legal
         return legal

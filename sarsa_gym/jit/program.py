@@ -79,7 +79,7 @@ class Program:
                 self._scalars.append((owner, field.name))
             elif isinstance(value, np.ndarray | memoryview | array):
                 fields[field.name] = self._lay_out_array(np.asarray(value), offset)
-            elif isinstance(value, Stream) or dataclasses.is_dataclass(value):
+            elif dataclasses.is_dataclass(value):
                 fields[field.name] = Field(self._lay_out(value), offset)
         code, ours = examine(type(owner))
         self._all_ours &= ours

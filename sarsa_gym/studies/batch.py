@@ -82,8 +82,9 @@ class Batch:
     def advance(self, steps: int) -> None:
         """Play up to `steps` steps."""
         while steps > 0 and self.position < len(self.seeds):
-            steps = self.loop.advance(steps)
-            if self.loop.finished():
+            taken = self.loop.advance(steps)
+            steps -= taken
+            if self.loop.finished:
                 self.position += 1
                 self.loop.recorder.run += 1
                 if self.position < len(self.seeds):
@@ -92,7 +93,8 @@ class Batch:
 
     def restart(self) -> None:
         """Do what making an agent with the next seed, and calling `learn`, would do."""
-        loop, rule = self.loop, self.loop.player
+        loop = self.loop
+        rule = loop.player
         for pair in range(len(self.q)):
             self.q[pair] = self.initial_q[pair]
         for pair in range(len(self.pair_visits)):
@@ -101,5 +103,6 @@ class Batch:
             self.state_visits[state] = 0
         rule.clock.steps = rule.clock.episodes = 0
         rule.explorer.rng.seed(self.seeds[self.position], LEARNING_BRANCH)
-        loop.task.seed(rule.begin_run())
-        loop.episodes_left, loop.steps_left = self.episodes, self.steps
+        env_seed = rule.begin_run()
+        loop.task.seed(env_seed)
+        loop.episodes_left, loop.steps_left, loop.finished = self.episodes, self.steps, False

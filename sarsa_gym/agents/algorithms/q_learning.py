@@ -13,7 +13,8 @@ class QLearningRule(Rule):
         future = 0.0
         if not step.terminated:
             values = self.q[step.next_state]
-            future = values[greedy(values, self.legal[step.next_state])[0]]
+            best, _ = greedy(values, self.legal[step.next_state])
+            future = values[best]
         self.nudge(step.state, step.action, step.reward + self.gamma * future)
 
 
