@@ -26,7 +26,9 @@ Job = Callable[[], float]  # Does some work, and returns how much.
 def _c_library() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("sarsa.c"), f"{folder}/sarsa.so"
-        subprocess.run(["cc", "-O3", "-march=native", "-shared", "-fPIC", source, "-o", library], check=True)
+        subprocess.run(
+            ["cc", "-O3", "-march=native", "-shared", "-fPIC", source, "-o", library], check=True
+        )
         return ctypes.CDLL(library)
 
 
@@ -36,7 +38,9 @@ def c_job(env: gym.Env[Any, Any], steps: int) -> Job:
     counts = np.diff(mdp.offsets).astype(np.int64)
     slots = np.arange(counts.max())
     outcome = mdp.offsets[:-1, None] + np.minimum(slots, counts[:, None] - 1)
-    cumulative = np.where(slots < counts[:, None] - 1, mdp.probabilities[outcome].cumsum(axis=1), 2.0)
+    cumulative = np.where(
+        slots < counts[:, None] - 1, mdp.probabilities[outcome].cumsum(axis=1), 2.0
+    )
     tables = (
         cumulative,
         mdp.next_states[outcome].astype(np.int32),

@@ -82,13 +82,13 @@ def evaluate(
     binding.task.seed(checks.integer("seed", checks.seed(seed), 0, 2**63 - 1))
     log = Log.for_budget(budget.total)
     with _own_randomness(env):
-        driver.play(budget.loop(binding.task, Greedy(binding.q, binding.legal), log), log, binding)
+        driver.play(budget.loop(binding.task, Greedy(binding.q, binding.legal), log), binding)
     return Evaluation(**vars(log.history()))
 
 
 @contextmanager
 def _own_randomness(env: Any) -> Iterator[None]:
-    """Put back the env's generator, so that evaluating inside a callback does not replay training."""
+    """Put back the env's generator, or evaluating in a callback would make training repeat."""
     core = getattr(env, "unwrapped", None) if isinstance(env, gym.Env) else None
     kept = {k: v for k, v in getattr(core, "__dict__", {}).items() if k.startswith("_np_random")}
     try:

@@ -47,7 +47,8 @@ def source_of(kernel: Any) -> str:
 def _shape(kernel: Any) -> _Shape:
     values = ((field, getattr(kernel, field.name)) for field in fields(kernel))
     described = (
-        (f.name, v if f.type is Constant else _shape(v) if is_dataclass(v) else None) for f, v in values
+        (f.name, v if f.type is Constant else _shape(v) if is_dataclass(v) else None)
+        for f, v in values
     )
     return _Shape(type(kernel), tuple(described))
 
@@ -94,7 +95,11 @@ class _Flat:
         if not isinstance(function, FunctionType) or function in self._open:
             return None
         tree = _pastable_tree(function)
-        if not tree or len(arguments) != len(tree.args.args) or any(isinstance(a, ast.Starred) for a in arguments):
+        if (
+            not tree
+            or len(arguments) != len(tree.args.args)
+            or any(isinstance(a, ast.Starred) for a in arguments)
+        ):
             return None
         self._open.append(function)
         statements = _Paster(self, function, copy.deepcopy(tree), targets).run(arguments)
@@ -104,10 +109,22 @@ class _Flat:
     def finish(self, body: list[ast.stmt]) -> str:
         """Return the source, with locals for the fields of objects that no other code can reach."""
         module = ast.Module(body, [])
-        uses = [n for n in ast.walk(module) if isinstance(n, ast.Attribute) and (shape := self.shape_of(n.value)) and n.attr in dict(shape.fields)]
+        uses = [
+            n
+            for n in ast.walk(module)
+            if isinstance(n, ast.Attribute)
+            and (shape := self.shape_of(n.value))
+            and n.attr in dict(shape.fields)
+        ]
         owners = {id(use.value) for use in uses}
-        shared = tuple(f"{n.id}__" for n in ast.walk(module) if isinstance(n, ast.Name) and n.id in self.objects and id(n) not in owners)
-        before = [f"{path} = {'.'.join(path.rsplit('__', 1))}" for path in self.objects if path != "self"]
+        shared = tuple(
+            f"{n.id}__"
+            for n in ast.walk(module)
+            if isinstance(n, ast.Name) and n.id in self.objects and id(n) not in owners
+        )
+        before = [
+            f"{path} = {'.'.join(path.rsplit('__', 1))}" for path in self.objects if path != "self"
+        ]
         after, local = [], {}
         for use in uses:
             field = ast.unparse(use)
@@ -121,17 +138,27 @@ class _Flat:
                 return local.get(id(node)) or self.generic_visit(node)
 
         lines = ast.unparse(ast.fix_missing_locations(Localise().visit(module))).splitlines()
-        block = [*dict.fromkeys(before), "try:", *_indent(lines), "finally:", *_indent([*dict.fromkeys(after), "pass"])]
+        block = [
+            *dict.fromkeys(before),
+            "try:",
+            *_indent(lines),
+            "finally:",
+            *_indent([*dict.fromkeys(after), "pass"]),
+        ]
         return "\n".join(["def advance(self, steps):", *_indent([*block, "return result"]), ""])
 
 
 class _Paster(ast.NodeTransformer):
     """Rewrites one function's body for its place in the flat function."""
 
-    def __init__(self, flat: _Flat, function: FunctionType, tree: ast.FunctionDef, targets: list[ast.expr]) -> None:
+    def __init__(
+        self, flat: _Flat, function: FunctionType, tree: ast.FunctionDef, targets: list[ast.expr]
+    ) -> None:
         self.flat, self.function, self.tree, self.targets = flat, function, tree, targets
         self.number = next(flat.numbers)
-        self.stored = [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        self.stored = [
+            n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        ]
         self.aliases: dict[str, ast.expr] = {}
 
     def run(self, arguments: list[ast.expr]) -> list[ast.stmt]:
@@ -171,7 +198,11 @@ class _Paster(ast.NodeTransformer):
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
         value, target = self.visit(node.value), node.targets[0]
-        if self.flat.shape_of(value) and isinstance(target, ast.Name) and self.stored.count(target.id) == len(node.targets) == 1:
+        if (
+            self.flat.shape_of(value)
+            and isinstance(target, ast.Name)
+            and self.stored.count(target.id) == len(node.targets) == 1
+        ):
             self.aliases[target.id] = value
             return [ast.Pass()]
         return self._assign(list(map(self.visit, node.targets)), value)
@@ -186,7 +217,9 @@ class _Paster(ast.NodeTransformer):
     def _assign(self, targets: list[ast.expr], value: ast.expr) -> list[ast.stmt]:
         if not targets and isinstance(value, ast.Constant):
             return [ast.Pass()]
-        return self.flat.paste(value, targets) or [ast.Assign(targets, value) if targets else ast.Expr(value)]
+        return self.flat.paste(value, targets) or [
+            ast.Assign(targets, value) if targets else ast.Expr(value)
+        ]
 
 
 def _indent(lines: list[str]) -> list[str]:
@@ -197,12 +230,23 @@ def _indent(lines: list[str]) -> list[str]:
 def _pastable_tree(function: FunctionType) -> ast.FunctionDef | None:
     code = function.__code__
     tree = _definitions(code.co_filename).get(code)
-    if tree is None or tree.decorator_list or code.co_freevars or tree.args.vararg or tree.args.kwarg or tree.args.kwonlyargs:
+    if (
+        tree is None
+        or tree.decorator_list
+        or code.co_freevars
+        or tree.args.vararg
+        or tree.args.kwarg
+        or tree.args.kwonlyargs
+    ):
         return None
     for node in (node for statement in tree.body for node in ast.walk(statement)):
-        if not (isinstance(node, _PASTABLE) or (isinstance(node, ast.ExceptHandler) and not node.name)):
+        if not (
+            isinstance(node, _PASTABLE) or (isinstance(node, ast.ExceptHandler) and not node.name)
+        ):
             return None
-        if isinstance(node, ast.For | ast.While | ast.Try) and any(isinstance(n, ast.Return) for n in ast.walk(node)):
+        if isinstance(node, ast.For | ast.While | ast.Try) and any(
+            isinstance(n, ast.Return) for n in ast.walk(node)
+        ):
             return None
     return tree
 
@@ -218,4 +262,8 @@ def _definitions(file: str) -> dict[CodeType, ast.FunctionDef]:
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     trees = {(n.name, n.lineno): n for n in ast.walk(module) if isinstance(n, ast.FunctionDef)}
-    return {c: trees[c.co_name, c.co_firstlineno] for c in codes if (c.co_name, c.co_firstlineno) in trees}
+    return {
+        c: trees[c.co_name, c.co_firstlineno]
+        for c in codes
+        if (c.co_name, c.co_firstlineno) in trees
+    }

@@ -38,7 +38,10 @@ class Judge:
     def of(cls, env: gym.Env[Any, Any], max_episode_steps: int | None = None) -> "Judge":
         """Return the judge for `env`, or raise ValueError if its model is not known."""
         mdp = TabularMDP.from_env(env)
-        horizon = min(time_limit(env) or checks.UNLIMITED, checks.limit("max_episode_steps", max_episode_steps))
+        horizon = min(
+            time_limit(env) or checks.UNLIMITED,
+            checks.limit("max_episode_steps", max_episode_steps),
+        )
         return cls(mdp, None if horizon == checks.UNLIMITED else horizon)
 
     def policy(self, agent: Agent) -> Ints:
@@ -75,7 +78,13 @@ class Judge:
         """Return all the figures."""
         loops = solver.never_ends(self._model_for(agent), self.policy(agent))
         states = int(self.mdp.live.sum())
-        return Score(self.exact_return(agent), self.optimal_return(), self.optimal_states(agent), states, loops)
+        return Score(
+            self.exact_return(agent),
+            self.optimal_return(),
+            self.optimal_states(agent),
+            states,
+            loops,
+        )
 
     def _model_for(self, agent: Agent) -> TabularMDP:
         if agent.settings.use_action_mask or self.mdp.masks is None:

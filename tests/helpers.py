@@ -14,7 +14,9 @@ ROOT = Path(__file__).parent.parent
 
 def newest(name):
     """The installed Gymnasium's id for a task."""
-    return max(spec.id for spec in gym.registry.values() if spec.name == name and not spec.namespace)
+    return max(
+        spec.id for spec in gym.registry.values() if spec.name == name and not spec.namespace
+    )
 
 
 CLIFF, TAXI = newest("CliffWalking"), newest("Taxi")
@@ -62,7 +64,10 @@ def assert_share(count, trials, probability):
 
 def run_python(code, *arguments, **options):
     done = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options
+        [sys.executable, "-c", code, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        **options,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout

@@ -38,6 +38,12 @@ def test_one_seed_fixes_the_run_and_no_global_generator_is_used():
     assert before == (random.getstate(), np.random.get_state()[1].tolist())
 
 
+@pytest.mark.parametrize("factor", [2.0**-20, 2.0**20])
+def test_the_defaults_do_not_depend_on_the_scale_of_rewards(factor):
+    scaled = gym.wrappers.TransformReward(gym.make("SarsaWindy-v0"), lambda reward: factor * reward)
+    np.testing.assert_array_equal(trained(scaled).q, factor * trained(gym.make("SarsaWindy-v0")).q)
+
+
 def test_a_drawn_seed_repeats_the_run():
     agent = trained(gym.make("SarsaGrid-v0"), None)
     assert_same_run(agent, trained(gym.make("SarsaGrid-v0"), agent.seed))
@@ -61,7 +67,11 @@ def test_nothing_between_two_calls_changes_the_table():
 
 def test_evaluating_in_a_callback_changes_nothing():
     agent = sg.Sarsa(gym.make("FrozenLake-v1"), seed=0)
-    agent.learn(steps=2000, callback=lambda a, _: sg.evaluate(a, a.env, episodes=1, seed=1), callback_every=20)
+    agent.learn(
+        steps=2000,
+        callback=lambda a, _: sg.evaluate(a, a.env, episodes=1, seed=1),
+        callback_every=20,
+    )
     assert_same_run(agent, trained(gym.make("FrozenLake-v1")))
 
 
@@ -88,7 +98,9 @@ def test_a_callback_logs_and_stops(make):
         seen.append((len(history), agent.episodes, agent.steps == history.lengths.sum()))
         return len(history) < 30
 
-    history = sg.Sarsa(make(gym.make("SarsaGrid-v0")), seed=0).learn(episodes=10**12, callback=log, callback_every=10)
+    history = sg.Sarsa(make(gym.make("SarsaGrid-v0")), seed=0).learn(
+        episodes=10**12, callback=log, callback_every=10
+    )
     assert seen == [(10, 10, True), (20, 20, True), (30, 30, True)]
     assert len(history) == 30
 
@@ -104,12 +116,16 @@ def test_predict_uses_the_given_mask_or_the_last_one_seen():
     agent.act(0, [0, 1, 1])
     assert agent.predict(0) == (1, None)
     assert agent.predict(np.array([0, 1]))[0].tolist() == [1, 0]
-    assert agent.predict([0, 1], action_masks=np.array([[1, 0, 0], [0, 0, 1]], bool))[0].tolist() == [0, 2]
+    assert agent.predict([0, 1], action_masks=np.array([[1, 0, 0], [0, 0, 1]], bool))[
+        0
+    ].tolist() == [0, 2]
     assert agent.predict(0)[0] == 1
 
 
 def test_a_step_with_no_mask_allows_everything_again():
-    env = Script([(1, 0, False, False, [0, 1]), (1, 0, False, False)], actions=gym.spaces.Discrete(2))
+    env = Script(
+        [(1, 0, False, False, [0, 1]), (1, 0, False, False)], actions=gym.spaces.Discrete(2)
+    )
     agent = sg.Sarsa(env, initial_q=[[0, 0], [9, 0], [0, 0], [0, 0]], epsilon=0, alpha=0.1)
     agent.learn(steps=3)
     assert env.played[1:] == [1, 0]

@@ -21,6 +21,7 @@ from sarsa_gym.agents import driver, table
         ({"epsilon": -0.1}, "epsilon"),
         ({"epsilon": 0.1, "temperature": 1}, "not both"),
         ({"epsilon": {"schedule": "linear", "start": 1}}, "needs end and over"),
+        ({"epsilon": sg.Inverse(per="reversal")}, "only alpha"),
         ({"ties": "frist"}, "did you mean 'first'"),
         ({"use_action_mask": "false"}, "true or false"),
         ({"n_steps": 1.5}, "n_steps"),
@@ -44,7 +45,11 @@ def test_settings_of_other_algorithms():
 
 @pytest.mark.parametrize(
     ("budget", "message"),
-    [({}, "neither"), ({"episodes": 1, "steps": 1}, "both"), ({"steps": 0}, "steps must be at least 1")],
+    [
+        ({}, "neither"),
+        ({"episodes": 1, "steps": 1}, "both"),
+        ({"steps": 0}, "steps must be at least 1"),
+    ],
 )
 def test_budgets(budget, message):
     with pytest.raises(ValueError, match=message):
@@ -96,7 +101,9 @@ def test_an_empty_mask_is_fine_at_the_end(ending):
     assert len(sg.Sarsa(Script([(1, 0, *ending, np.zeros(1, np.int8))])).learn(episodes=2)) == 2
 
 
-@pytest.mark.parametrize("observation", [-1, 4, [0, -1], np.array([0.5]), "a", np.zeros((2, 2), int)])
+@pytest.mark.parametrize(
+    "observation", [-1, 4, [0, -1], np.array([0.5]), "a", np.zeros((2, 2), int)]
+)
 def test_predict_outside_the_space(observation):
     with pytest.raises(ValueError, match="outside the observation space"):
         sg.Sarsa(blank()).predict(observation)
@@ -113,7 +120,15 @@ def test_the_old_step_api():
 
 @pytest.mark.parametrize("make", [lambda env: env, sg.compile])
 def test_diverging_traces(make):
-    agent = sg.SarsaLambda(make(gym.make("SarsaWindy-v0")), trace="accumulating", lam=1, gamma=1, alpha=1, epsilon=0.5, seed=0)
+    agent = sg.SarsaLambda(
+        make(gym.make("SarsaWindy-v0")),
+        trace="accumulating",
+        lam=1,
+        gamma=1,
+        alpha=1,
+        epsilon=0.5,
+        seed=0,
+    )
     with pytest.raises(FloatingPointError, match="diverging.*lower alpha"):
         agent.learn(steps=20_000)
     assert np.isfinite(agent.q).all()
@@ -144,12 +159,17 @@ def test_a_time_limit_lifts_the_guard(make, monkeypatch):
     monkeypatch.setattr(driver, "RUNAWAY_STEPS", 100)
     with pytest.raises(RuntimeError):
         sg.Sarsa(make(endless())).learn(episodes=1)
-    assert sg.Sarsa(make(gym.wrappers.TimeLimit(endless(), 150))).learn(episodes=1).lengths[0] == 150
+    assert (
+        sg.Sarsa(make(gym.wrappers.TimeLimit(endless(), 150))).learn(episodes=1).lengths[0] == 150
+    )
 
 
 def test_a_full_table(monkeypatch):
     monkeypatch.setattr(table, "MAX_CELLS", 40)
-    agent = sg.Sarsa(Script([(s, 1, False, False) for s in range(1, 99)], observations=spaces.Discrete(99)), alpha=1)
+    agent = sg.Sarsa(
+        Script([(s, 1, False, False) for s in range(1, 99)], observations=spaces.Discrete(99)),
+        alpha=1,
+    )
     with pytest.raises(ValueError, match="limit of 40 values"):
         agent.learn(steps=98)
     assert agent.q.sum() == 39

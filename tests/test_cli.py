@@ -39,7 +39,10 @@ def test_train_with_no_flags(cli):
 
 
 def test_a_long_job_compiles_to_the_same_table(cli):
-    quick, slow = (cli(f"train SarsaGrid-v0 --steps 2e5 --seed 1 --json {flag}") for flag in ("", "--no-compile"))
+    quick, slow = (
+        cli(f"train SarsaGrid-v0 --steps 2e5 --seed 1 --json {flag}")
+        for flag in ("", "--no-compile")
+    )
     assert (quick["path"], slow["path"]) == ("compiled", "plain")
     assert (quick["q"], quick["evaluation"]) == (slow["q"], slow["evaluation"])
 
@@ -51,22 +54,34 @@ def test_without_the_extras(cli, monkeypatch):
 
 def test_a_small_job_never_loads_numba():
     code = "import sys; from sarsa_gym.cli import main; main(sys.argv[1:]); print('numba' in sys.modules)"
-    assert run_python(code, "train", "--config", ROOT / "agents/grid-classic.toml").endswith("False\n")
+    assert run_python(code, "train", "--config", ROOT / "agents/grid-classic.toml").endswith(
+        "False\n"
+    )
 
 
 def test_flags_reach_the_agent(cli):
     data = cli(
-        "train SarsaGrid-v0 --json --env-arg size=3 --algorithm sarsa_lambda --lam 0.5 --trace true_online "
-        "--episodes 30 --seed 4 --alpha 0.2 --initial-q -1 --epsilon linear(start=1,end=0.1,over=20)"
+        "train SarsaGrid-v0 --json --env-arg size=3 --algorithm sarsa_lambda "
+        "--lam 0.5 --trace true_online "
+        "--episodes 30 --seed 4 --alpha 0.2 --initial-q -1 --epsilon "
+        "linear(start=1,end=0.1,over=20)"
     )
-    settings = {"lam": 0.5, "trace": "true_online", "alpha": 0.2, "initial_q": -1, "epsilon": sg.Linear(1, 0.1, 20)}
+    settings = {
+        "lam": 0.5,
+        "trace": "true_online",
+        "alpha": 0.2,
+        "initial_q": -1,
+        "epsilon": sg.Linear(1, 0.1, 20),
+    }
     agent = sg.SarsaLambda(gym.make("SarsaGrid-v0", size=3), seed=4, **settings)
     agent.learn(episodes=30)
     assert data["q"] == agent.q.tolist()
 
 
 def test_flags_win_over_a_config_as_people_save_it(cli, tmp_path):
-    (tmp_path / "c.toml").write_bytes('\ufeffEnv = "SarsaChain-v0" \r\n\r\nepisodes = 9\r\nn-steps = 2\r\nalpha = 1\r\n'.encode())
+    (tmp_path / "c.toml").write_bytes(
+        '\ufeffEnv = "SarsaChain-v0" \r\n\r\nepisodes = 9\r\nn-steps = 2\r\nalpha = 1\r\n'.encode()
+    )
     data = cli("train --json --config c.toml --steps 50 --alpha 0.5")
     assert (data["steps"], data["settings"]["alpha"], data["settings"]["n_steps"]) == (50, 0.5, 2)
 
@@ -119,7 +134,9 @@ def test_ctrl_c_saves_first(cli, monkeypatch):
 def test_study(cli, tmp_path):
     (tmp_path / "tasks").mkdir()
     (tmp_path / "tasks/m.txt").write_text("S.G")
-    (tmp_path / "tasks/s.toml").write_text('env = "m.txt"\nruns = 3\nepisodes = 5\nalpha = [0.1, 1]\n[agents.a]\n[agents.b]\nalpha = 0.5')
+    (tmp_path / "tasks/s.toml").write_text(
+        'env = "m.txt"\nruns = 3\nepisodes = 5\nalpha = [0.1, 1]\n[agents.a]\n[agents.b]\nalpha = 0.5'
+    )
     data = cli("study tasks/s.toml --json --output out --plot s.svg")
     assert [row["label"] for row in data["summary"]] == ["a alpha=0.1", "a alpha=1", "b"]
     assert len((tmp_path / "out/curves.csv").read_text().splitlines()) == 1 + 3 * 5
@@ -167,5 +184,7 @@ def test_errors_are_one_line(cli, tmp_path, line, status, message):
 def test_names_survive_a_narrow_terminal(tmp_path):
     (tmp_path / "g.csv").write_text("state,next_state,reward\n집,\x1b[31m,1\n", encoding="utf-8")
     command = [sys.executable, "-m", "sarsa_gym", "solve", tmp_path / "g.csv"]
-    out = subprocess.run(command, capture_output=True, check=True, env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout
+    out = subprocess.run(
+        command, capture_output=True, check=True, env={**os.environ, "PYTHONIOENCODING": "ascii"}
+    ).stdout
     assert rb"Q(\uc9d1, \x1b[31m) = 1.00" in out

@@ -23,7 +23,11 @@ needs_new_options = pytest.mark.skipif(VERSION < (1, 3), reason="these options a
 ENVS = [
     ("FrozenLake-v1", {}),
     ("FrozenLake-v1", {"desc": ["SFFH", "FSFG"], "is_slippery": False, "max_episode_steps": 4}),
-    pytest.param("FrozenLake8x8-v1", {"success_rate": 0.7, "reward_schedule": (5, -3, -0.1)}, marks=needs_new_options),
+    pytest.param(
+        "FrozenLake8x8-v1",
+        {"success_rate": 0.7, "reward_schedule": (5, -3, -0.1)},
+        marks=needs_new_options,
+    ),
     (CLIFF, {}),
     (CLIFF, {"is_slippery": True}),
     (TAXI, {}),
@@ -54,7 +58,10 @@ def test_same_table_history_and_evaluation(env_id, arguments):
 @pytest.mark.parametrize(
     ("cls", "settings"),
     [
-        (sg.Sarsa, {"alpha": 0.3, "epsilon": sg.Inverse(), "ties": "first", "use_action_mask": False}),
+        (
+            sg.Sarsa,
+            {"alpha": 0.3, "epsilon": sg.Inverse(), "ties": "first", "use_action_mask": False},
+        ),
         (sg.Sarsa, {"n_steps": 4, "alpha": sg.Exponential(0.5, 0.999, per="step"), "initial_q": 3}),
         (sg.ExpectedSarsa, {"epsilon": sg.Linear(1, 0.1, 700, per="step")}),
         (sg.ExpectedSarsa, {"n_steps": 2, "temperature": sg.Inverse(5, 3, 0.7, per="visit")}),
@@ -80,7 +87,9 @@ def test_same_trajectories_through_reset_and_step(env_id, arguments):
 
 
 @settings(max_examples=15)
-@given(st.lists(st.text("FFFHS", min_size=4, max_size=4), min_size=1, max_size=4), st.integers(1, 30))
+@given(
+    st.lists(st.text("FFFHS", min_size=4, max_size=4), min_size=1, max_size=4), st.integers(1, 30)
+)
 def test_any_lake_under_nested_limits(rows, limit):
     env = gym.make("FrozenLake-v1", desc=["SFFG", *rows], max_episode_steps=limit)
     assert_paths_agree(gym.wrappers.TimeLimit(env, 12))
@@ -109,7 +118,12 @@ def test_a_wrapper_around_it_is_honoured():
         def reward(self, reward):
             return 5 * reward
 
-    assert sg.Sarsa(Forwarding(sg.compile(gym.make("SarsaChain-v0")))).learn(episodes=3).returns.tolist() == [5] * 3
+    assert (
+        sg.Sarsa(Forwarding(sg.compile(gym.make("SarsaChain-v0"))))
+        .learn(episodes=3)
+        .returns.tolist()
+        == [5] * 3
+    )
 
 
 def test_it_draws_as_the_original_does():
@@ -130,11 +144,19 @@ def patched():
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: gym.wrappers.TransformReward(gym.make(CLIFF), lambda r: 5 * r), "wrapper TransformReward"),
-        (lambda: gym.wrappers.RecordEpisodeStatistics(gym.make(CLIFF)), "wrapper RecordEpisodeStatistics"),
+        (
+            lambda: gym.wrappers.TransformReward(gym.make(CLIFF), lambda r: 5 * r),
+            "wrapper TransformReward",
+        ),
+        (
+            lambda: gym.wrappers.RecordEpisodeStatistics(gym.make(CLIFF)),
+            "wrapper RecordEpisodeStatistics",
+        ),
         (type("MyLake", (FrozenLakeEnv,), {}), "MyLake is a class or subclass"),
         (patched, "overrides step"),
-        pytest.param(lambda: gym.make(TAXI, fickle_passenger=True), "fickle", marks=needs_new_options),
+        pytest.param(
+            lambda: gym.make(TAXI, fickle_passenger=True), "fickle", marks=needs_new_options
+        ),
         (lambda: gym.make("Blackjack-v1"), "no transition table"),
     ],
 )
@@ -201,7 +223,9 @@ def test_a_users_rule_is_bounds_checked():
 
 
 def test_an_edited_rule_is_never_run_from_the_cache(tmp_path):
-    shutil.copytree(ROOT / "sarsa_gym", tmp_path / "sarsa_gym", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        ROOT / "sarsa_gym", tmp_path / "sarsa_gym", ignore=shutil.ignore_patterns("__pycache__")
+    )
     code = (
         "import gymnasium as gym, sarsa_gym as sg; env = sg.compile(gym.make('SarsaChain-v0'));"
         "agent = sg.Sarsa(env, alpha=1, epsilon=0); agent.learn(episodes=1); print(agent.q.max())"

@@ -12,7 +12,9 @@ import sarsa_gym as sg
 IDS = [env_id for env_id in gym.registry if env_id.startswith("Sarsa")]
 MAKERS = {
     **{env_id: lambda env_id=env_id: gym.make(env_id) for env_id in IDS},
-    **{path.name: lambda path=path: sg.load_env(path) for path in sorted((ROOT / "envs").iterdir())},
+    **{
+        path.name: lambda path=path: sg.load_env(path) for path in sorted((ROOT / "envs").iterdir())
+    },
     "model": lambda: sg.TabularEnv(model("FrozenLake-v1")),
     "compiled": lambda: sg.compile(gym.make("FrozenLake-v1")),
     "data": lambda: sg.graph_env([("가", "가", 0), ("가", "乙", 1)], max_episode_steps=9),
@@ -56,9 +58,13 @@ def test_episode_statistics_agree_with_the_history():
     assert list(env.length_queue) == history.lengths.tolist()
 
 
-@pytest.mark.skipif(not hasattr(gym.wrappers, "DiscretizeObservation"), reason="needs Gymnasium 1.2.1")
+@pytest.mark.skipif(
+    not hasattr(gym.wrappers, "DiscretizeObservation"), reason="needs Gymnasium 1.2.1"
+)
 def test_discretised_mountain_car():
-    env = gym.wrappers.DiscretizeObservation(gym.make("MountainCar-v0", max_episode_steps=1000), bins=12)
+    env = gym.wrappers.DiscretizeObservation(
+        gym.make("MountainCar-v0", max_episode_steps=1000), bins=12
+    )
     history = sg.Sarsa(env, alpha=0.3, epsilon=0.02, seed=0).learn(steps=50_000)
     assert history.lengths[-20:].mean() < 500  # Random play almost never gets there in 1,000.
 
@@ -75,7 +81,10 @@ def test_make_needs_no_import_and_loads_nothing_heavy():
 @pytest.mark.parametrize("env_id", IDS)
 def test_the_threshold_can_be_reached(env_id):
     spec = gym.spec(env_id)
-    assert sg.solve(model(env_id), gamma=1, horizon=spec.max_episode_steps).start_value >= spec.reward_threshold
+    assert (
+        sg.solve(model(env_id), gamma=1, horizon=spec.max_episode_steps).start_value
+        >= spec.reward_threshold
+    )
 
 
 def test_the_chain():
@@ -105,7 +114,12 @@ def test_step_before_reset():
 
 def test_the_grid():
     env = gym.make("SarsaGrid-v0", size=3, terminal_reward=7).unwrapped
-    assert [env.P[1][action][0][1:] for action in range(4)] == [(1, -1, False), (0, 7, True), (4, -1, False), (2, -1, False)]
+    assert [env.P[1][action][0][1:] for action in range(4)] == [
+        (1, -1, False),
+        (0, 7, True),
+        (4, -1, False),
+        (2, -1, False),
+    ]
     env.reset(seed=0)
     counts = np.bincount([env.reset()[0] for _ in range(7000)], minlength=9)
     for count, share in zip(counts, [0, *[1 / 7] * 7, 0], strict=True):

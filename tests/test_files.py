@@ -39,7 +39,9 @@ def test_the_chain_file_is_the_registered_chain():
 def test_the_commute_has_its_closed_form():
     station = -15 - 10 / 9
     mdp = sg.TabularMDP.from_env(sg.load_env(ROOT / "envs/commute.csv"))
-    assert sg.solve(mdp, gamma=1).start_value == pytest.approx(-8 + 0.7 * -10 + 0.3 * (-6 + station))
+    assert sg.solve(mdp, gamma=1).start_value == pytest.approx(
+        -8 + 0.7 * -10 + 0.3 * (-6 + station)
+    )
 
 
 @pytest.mark.parametrize("name", MAPS)
@@ -47,16 +49,22 @@ def test_frozen_lakes_maps(name):
     lake = gym.make("FrozenLake-v1", map_name=name)
     for rows in MAPS[name], lake.unwrapped.desc:
         ours = sg.map_env(rows, slip=2 / 3, step_reward=0, goal_reward=1, hole_reward=0)
-        np.testing.assert_allclose(*(sg.solve(sg.TabularMDP.from_env(e), gamma=0.9).v for e in (ours, lake)), atol=1e-12)
+        np.testing.assert_allclose(
+            *(sg.solve(sg.TabularMDP.from_env(e), gamma=0.9).v for e in (ours, lake)), atol=1e-12
+        )
 
 
 def test_the_cliff_as_a_map():
     ours = sg.map_env(["." * 12] * 3 + ["S" + "C" * 10 + "G"]).unwrapped.mdp
-    np.testing.assert_allclose(*(sg.solve(m, gamma=1, epsilon=0.1).v[:37] for m in (ours, model(CLIFF))))
+    np.testing.assert_allclose(
+        *(sg.solve(m, gamma=1, epsilon=0.1).v[:37] for m in (ours, model(CLIFF)))
+    )
 
 
 def test_cells():
-    moves = sg.map_env([".#.", "HSG", "SC."], goal_reward=3, hole_reward=-7, cliff_reward=-9).unwrapped.P[4]
+    moves = sg.map_env(
+        [".#.", "HSG", "SC."], goal_reward=3, hole_reward=-7, cliff_reward=-9
+    ).unwrapped.P[4]
     assert moves == {
         0: [(1, 4, -1, False)],
         1: [(1, 3, -7, True)],
@@ -95,14 +103,20 @@ FORMS = {
     "no last newline": str.rstrip,
 }
 CSV_FORMS = {
-    "header case": lambda text: text.replace(HEADER, "State, Action, Next State, PROBABILITY, Reward\n"),
+    "header case": lambda text: text.replace(
+        HEADER, "State, Action, Next State, PROBABILITY, Reward\n"
+    ),
     "title": lambda text: "My task, version 2\n,,,\n" + text,
     "semicolons": lambda text: text.replace(",", ";").replace(".", ","),
     "tabs": lambda text: text.replace(",", "\t"),
     "quotes": lambda text: text.replace("go", '"go"').replace("-1.5", '"-1,5"'),
     "empty cells": lambda text: text.replace("\n", ",,\n,,,,\n"),
-    "notes": lambda text: text.replace("reward\n", "reward,notes\n").replace(",2\n", ",2,at last\n"),
-    "numbers": lambda text: text.replace("0.25", "1/4").replace("0.75", "75%").replace("-", "\N{MINUS SIGN}"),
+    "notes": lambda text: text.replace("reward\n", "reward,notes\n").replace(
+        ",2\n", ",2,at last\n"
+    ),
+    "numbers": lambda text: (
+        text.replace("0.25", "1/4").replace("0.75", "75%").replace("-", "\N{MINUS SIGN}")
+    ),
     "decomposed": lambda text: text.replace("집", unicodedata.normalize("NFD", "집"), 1),
 }
 
@@ -117,9 +131,15 @@ def test_edge_lists_as_people_save_them(load, name):
     assert table(load((FORMS | CSV_FORMS)[name](EDGES))) == table(load(EDGES))
 
 
-@given(st.lists(st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1), min_size=2, max_size=5))
+@given(
+    st.lists(
+        st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1), min_size=2, max_size=5
+    )
+)
 def test_names_are_any_text(names):
-    names = list(dict.fromkeys(unicodedata.normalize("NFC", f"<{name}>") for name in [*names, "the end"]))
+    names = list(
+        dict.fromkeys(unicodedata.normalize("NFC", f"<{name}>") for name in [*names, "the end"])
+    )
     env = sg.graph_env(zip(names, names[1:], range(9), strict=False))
     assert list(env.unwrapped.mdp.layout.state_names) == names
 
@@ -150,11 +170,17 @@ def test_bad_maps(load, text, message):
         ("state,next_state,reward\na,b,0,5\n", "line 2: there are 4 cells"),
         ('state,next_state,reward\na,b,"1,000"\n', "line 2: the reward '1,000' is ambiguous"),
         ("state;next_state;reward\na;b;1.000\n", "line 2: the reward '1.000' is ambiguous"),
-        ("state,next_state,reward\na,b,1\na,c,1\na,b,2\n", "line 4: the edge from 'a' to 'b' repeats line 2"),
+        (
+            "state,next_state,reward\na,b,1\na,c,1\na,b,2\n",
+            "line 4: the edge from 'a' to 'b' repeats line 2",
+        ),
         ("state,next_state,reward\na,b,1\nb,a,1\n", "no terminal state can be reached"),
         ("state,next_state,reward\n", "no edges"),
         ("state,target,reward\n", "line 1: the header has no next_state column"),
-        ("state,next_state,reward,probabilty\n", "line 1: unknown column 'probabilty'; did you mean"),
+        (
+            "state,next_state,reward,probabilty\n",
+            "line 1: unknown column 'probabilty'; did you mean",
+        ),
         ("state,next_state,reward,probability\na,b,1,0.5\na,c,1,0.5\n", "line 2: .*action column"),
         (HEADER + "a,x,b,0.5,1\na,x,c,0.4,1\n", "line 2: .*state 'a', action 'x' sum to 0.9"),
         (HEADER + "a,x,b,-1,1\n", "line 2: the probability '-1'"),

@@ -12,7 +12,12 @@ import sarsa_gym as sg
 def arrays():
     transitions = np.zeros((3, 2, 3))
     transitions[:2, 0, 2], transitions[:2, 1] = 1, [0.25, 0.75, 0]
-    return {"transitions": transitions, "rewards": np.ones((3, 2)), "start": [1, 0, 0], "terminal": [2]}
+    return {
+        "transitions": transitions,
+        "rewards": np.ones((3, 2)),
+        "start": [1, 0, 0],
+        "terminal": [2],
+    }
 
 
 def test_from_arrays():
@@ -94,7 +99,10 @@ class OwnStep(FrozenLakeEnv):
 
 def test_from_env_reads_a_users_env_without_touching_it():
     env = Corridor()
-    assert sg.TabularMDP.from_env(gym.wrappers.RecordEpisodeStatistics(env)).outcomes(0, 0) == env.P[0][0]
+    assert (
+        sg.TabularMDP.from_env(gym.wrappers.RecordEpisodeStatistics(env)).outcomes(0, 0)
+        == env.P[0][0]
+    )
     assert env.walked == 0
 
 
@@ -115,4 +123,7 @@ def test_from_env_refuses_an_untrue_table(make, message):
 def test_from_env_keeps_taxis_masks():
     env = gym.make(TAXI)
     state, info = env.reset(seed=0)
-    assert sg.TabularMDP.from_env(env).masks[state].tolist() == info["action_mask"].astype(bool).tolist()
+    assert (
+        sg.TabularMDP.from_env(env).masks[state].tolist()
+        == info["action_mask"].astype(bool).tolist()
+    )

@@ -16,7 +16,9 @@ def close_figures():
 
 def test_curves_show_the_numbers_and_any_label():
     labels = ["_first", r"$\nosuch$"]
-    result = sg.study("SarsaGrid-v0", dict.fromkeys(labels, {}), runs=3, episodes=20, exact=True)
+    result = sg.study(
+        "SarsaGrid-v0", {label: {} for label in labels}, runs=3, episodes=20, exact=True
+    )
     given = pyplot.subplots()[1]
     assert sg.plots.learning_curves(result, given) is given
     given.figure.canvas.draw()
@@ -33,7 +35,10 @@ def test_a_sweep():
 
 
 def test_arrows_point_the_way_in_each_envs_own_order():
-    for env in gym.make("FrozenLake-v1", desc=["SFG", "FHH"], is_slippery=False), sg.map_env(["S.G", ".HH"]):
+    for env in (
+        gym.make("FrozenLake-v1", desc=["SFG", "FHH"], is_slippery=False),
+        sg.map_env(["S.G", ".HH"]),
+    ):
         ax = sg.plots.grid(sg.solve(sg.TabularMDP.from_env(env), gamma=0.9), env)
         (arrows,) = (child for child in ax.collections if isinstance(child, Quiver))
         assert np.sign([arrows.U, arrows.V]).T.tolist() == [[1, 0], [1, 0], [0, -1]]

@@ -46,7 +46,9 @@ def test_defaults_solve_the_small_tasks(env_id, episodes):
     assert tables(env_id, 500, episodes)[1] >= 495
 
 
-@pytest.mark.parametrize(("env_id", "floor"), [("FrozenLake-v1", 0.729), (CLIFF, -17), (TAXI, 7.92)])
+@pytest.mark.parametrize(
+    ("env_id", "floor"), [("FrozenLake-v1", 0.729), (CLIFF, -17), (TAXI, 7.92)]
+)
 def test_defaults_learn_gymnasiums_tasks(env_id, floor):
     env = sg.compile(gym.make(env_id))
     agents = [sg.Sarsa(env, seed=seed) for seed in range(5)]
@@ -57,7 +59,9 @@ def test_defaults_learn_gymnasiums_tasks(env_id, floor):
 
 def test_sarsa_reaches_the_best_epsilon_greedy_policy():
     mdp = model("SarsaChain-v0")
-    q, _ = tables("SarsaChain-v0", 20, 200_000, gamma=0.5, epsilon=0.4, alpha=sg.Inverse(scale=5, per="visit"))
+    q, _ = tables(
+        "SarsaChain-v0", 20, 200_000, gamma=0.5, epsilon=0.4, alpha=sg.Inverse(scale=5, per="visit")
+    )
     q, limit = q[:, mdp.masks], sg.solve(mdp, gamma=0.5, epsilon=0.4).q[mdp.masks]
     assert (abs(q.mean(axis=0) - limit) <= 4 * q.std(axis=0, ddof=1) / np.sqrt(20) + 1e-9).all()
     assert abs(q[:, 0] - sg.solve(mdp, gamma=0.5).q[0, 0]).min() > 0.05
@@ -71,7 +75,9 @@ def study_file(name, **changes):
 
 
 def assert_near(samples, value, reading_error=0.0):
-    assert abs(samples.mean() - value) <= reading_error + 4 * samples.std(ddof=1) / np.sqrt(len(samples))
+    assert abs(samples.mean() - value) <= reading_error + 4 * samples.std(ddof=1) / np.sqrt(
+        len(samples)
+    )
 
 
 def test_example_6_5():

@@ -1,5 +1,6 @@
 """Each rule on literal numbers, and against its definition."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
@@ -7,7 +8,6 @@ from helpers import Script, assert_same_run, blank
 from hypothesis import given
 from hypothesis import strategies as st
 
-import gymnasium as gym
 import sarsa_gym as sg
 from sarsa_gym.agents.algorithms.sarsa import NStepSarsaRule
 from sarsa_gym.agents.rule import Trail
@@ -24,13 +24,17 @@ EVERY_ALGORITHM = [
 
 
 def test_sarsa_update():
-    agent = sg.Sarsa(Script([(1, 1, False, False)]), alpha=0.5, gamma=0.9, initial_q=[[2], [4], [0], [0]])
+    agent = sg.Sarsa(
+        Script([(1, 1, False, False)]), alpha=0.5, gamma=0.9, initial_q=[[2], [4], [0], [0]]
+    )
     agent.learn(steps=1)
     assert agent.q[0, 0] == pytest.approx(3.3)
 
 
 @pytest.mark.parametrize(("cls", "settings"), EVERY_ALGORITHM)
-@pytest.mark.parametrize(("terminated", "truncated", "value"), [(0, 1, 6), (1, 0, 1), (1, 1, 1), (0, 0, 6)])
+@pytest.mark.parametrize(
+    ("terminated", "truncated", "value"), [(0, 1, 6), (1, 0, 1), (1, 1, 1), (0, 0, 6)]
+)
 def test_only_termination_stops_the_bootstrap(cls, settings, terminated, truncated, value):
     env = Script([(1, 1, bool(terminated), bool(truncated))])
     agent = cls(env, alpha=1, gamma=0.5, initial_q=[[0], [10], [0], [0]], **settings)
@@ -40,8 +44,12 @@ def test_only_termination_stops_the_bootstrap(cls, settings, terminated, truncat
 
 
 def test_the_action_in_the_target_is_played_next():
-    env = Script([(s, 0, False, False) for s in range(1, 51)], observations=Discrete(51), actions=Discrete(4))
-    agent = sg.Sarsa(env, alpha=1, gamma=1, epsilon=1, initial_q=np.tile([10, 20, 30, 40], (51, 1)), seed=0)
+    env = Script(
+        [(s, 0, False, False) for s in range(1, 51)], observations=Discrete(51), actions=Discrete(4)
+    )
+    agent = sg.Sarsa(
+        env, alpha=1, gamma=1, epsilon=1, initial_q=np.tile([10, 20, 30, 40], (51, 1)), seed=0
+    )
     agent.learn(steps=50)
     assert len(set(env.played)) == 4
     for state in range(49):
@@ -64,7 +72,9 @@ def test_the_last_step_is_learned_from_with_the_same_alpha():
 
 @pytest.mark.parametrize("cls", [sg.Sarsa, sg.ExpectedSarsa, sg.QLearning])
 def test_targets_ignore_masked_actions(cls):
-    agent = cls(blank(), alpha=1, gamma=1, epsilon=0.5, initial_q=[[0, 0], [100, 1], [0, 0], [0, 0]])
+    agent = cls(
+        blank(), alpha=1, gamma=1, epsilon=0.5, initial_q=[[0, 0], [100, 1], [0, 0], [0, 0]]
+    )
     assert agent.update(0, 0, 0, 1, False, action_mask=[0, 1]) == 1
     assert agent.q[0, 0] == 1
 
@@ -83,7 +93,9 @@ def test_targets(cls, settings, future):
     assert agent.q[0, 0] == pytest.approx(2 + 0.5 * (1 + 0.9 * future - 2))
 
 
-@pytest.mark.parametrize(("cls", "action"), [(sg.Sarsa, 0), (sg.ExpectedSarsa, 1), (sg.QLearning, 1)])
+@pytest.mark.parametrize(
+    ("cls", "action"), [(sg.Sarsa, 0), (sg.ExpectedSarsa, 1), (sg.QLearning, 1)]
+)
 def test_only_sarsa_chooses_before_it_updates(cls, action):
     agent = cls(blank(1), alpha=1, epsilon=0, initial_q=[[1, 0]])
     assert agent.update(0, 0, -5, 0, False) == action
@@ -91,7 +103,8 @@ def test_only_sarsa_chooses_before_it_updates(cls, action):
 
 @pytest.mark.parametrize("cls", [sg.Sarsa, sg.ExpectedSarsa])
 @pytest.mark.parametrize(
-    ("terminated", "values"), [(True, [1 + 1 + 4, 2 + 2, 4]), (False, [1 + 1 + 4, 2 + 2 + 8, 4 + 16])]
+    ("terminated", "values"),
+    [(True, [1 + 1 + 4, 2 + 2, 4]), (False, [1 + 1 + 4, 2 + 2 + 8, 4 + 16])],
 )
 def test_n_step_flushes(cls, terminated, values):
     env = Script([(1, 1, False, False), (2, 2, False, False), (3, 4, terminated, not terminated)])
@@ -100,7 +113,9 @@ def test_n_step_flushes(cls, terminated, values):
     assert agent.q[:3, 0].tolist() == values
 
 
-@pytest.mark.parametrize(("trace", "value"), [("replacing", 4), ("accumulating", 6), ("true_online", 5)])
+@pytest.mark.parametrize(
+    ("trace", "value"), [("replacing", 4), ("accumulating", 6), ("true_online", 5)]
+)
 def test_traces_on_a_second_visit(trace, value):
     # The first visit's trace has faded to 0.25 when the second comes, and the error is 8.
     env = Script([(0, 0, False, False), (1, 8, True, False)])
@@ -115,10 +130,14 @@ class OneStepByTheNStepRule(sg.Sarsa):
 
 
 @pytest.mark.parametrize(
-    ("cls", "settings"), [(OneStepByTheNStepRule, {}), *((sg.SarsaLambda, {"lam": 0, "trace": t}) for t in TRACES)]
+    ("cls", "settings"),
+    [(OneStepByTheNStepRule, {}), *((sg.SarsaLambda, {"lam": 0, "trace": t}) for t in TRACES)],
 )
 def test_special_cases_equal_sarsa(cls, settings):
-    agents = sg.Sarsa(gym.make("SarsaWindy-v0"), seed=3), cls(gym.make("SarsaWindy-v0"), seed=3, **settings)
+    agents = (
+        sg.Sarsa(gym.make("SarsaWindy-v0"), seed=3),
+        cls(gym.make("SarsaWindy-v0"), seed=3, **settings),
+    )
     for agent in agents:
         agent.learn(steps=3000, max_episode_steps=200)
     assert_same_run(*agents)
@@ -142,7 +161,9 @@ def online_forward_view(q, pairs, rewards, terminated, alpha, gamma, lam):
 
 
 @given(
-    steps=st.lists(st.tuples(st.integers(0, 2), st.integers(0, 1), st.floats(-5, 5)), min_size=2, max_size=12),
+    steps=st.lists(
+        st.tuples(st.integers(0, 2), st.integers(0, 1), st.floats(-5, 5)), min_size=2, max_size=12
+    ),
     terminated=st.booleans(),
     alpha=st.floats(0.01, 1),
     gamma=st.floats(0, 1),
@@ -151,7 +172,9 @@ def online_forward_view(q, pairs, rewards, terminated, alpha, gamma, lam):
 def test_true_online_equals_the_forward_view(steps, terminated, alpha, gamma, lam):
     q = np.array([[1.0, -2.0], [0.5, 3.0], [-1.0, 0.0]])
     pairs, rewards = [step[:2] for step in steps], [step[2] for step in steps[:-1]]
-    agent = sg.SarsaLambda(blank(3), trace="true_online", alpha=alpha, gamma=gamma, lam=lam, initial_q=q)
+    agent = sg.SarsaLambda(
+        blank(3), trace="true_online", alpha=alpha, gamma=gamma, lam=lam, initial_q=q
+    )
     for t, reward in enumerate(rewards):
         end = terminated and t == len(rewards) - 1
         agent.update(*pairs[t], reward, pairs[t + 1][0], end, next_action=pairs[t + 1][1])
@@ -182,7 +205,15 @@ def test_an_own_loop_learns_what_learn_does(cls, settings):
         action = own.act(observation, info["action_mask"])
         while action is not None:
             after, reward, terminated, truncated, info = env.step(action)
-            action = own.update(observation, action, reward, after, terminated, truncated, action_mask=info["action_mask"])
+            action = own.update(
+                observation,
+                action,
+                reward,
+                after,
+                terminated,
+                truncated,
+                action_mask=info["action_mask"],
+            )
             observation = after
     agent = cls(env, seed=5, **settings)
     agent.learn(episodes=50)

@@ -31,7 +31,9 @@ def test_the_grid():
 
 
 def test_figure_4_1():
-    v = sg.policy_value(model("SarsaGrid-v0", terminal_reward=-1), np.full((16, 4), 0.25), gamma=1).v
+    v = sg.policy_value(
+        model("SarsaGrid-v0", terminal_reward=-1), np.full((16, 4), 0.25), gamma=1
+    ).v
     half = [0, -14, -20, -22, -14, -18, -20, -20]
     assert v == pytest.approx(half + half[::-1])
 
@@ -52,7 +54,9 @@ def test_figure_4_1():
     ],
 )
 def test_optima_without_a_discount(env_id, arguments, asked, value):
-    assert sg.solve(model(env_id, **arguments), gamma=1, **asked).start_value == pytest.approx(value, abs=5e-5)
+    assert sg.solve(model(env_id, **arguments), gamma=1, **asked).start_value == pytest.approx(
+        value, abs=5e-5
+    )
 
 
 def test_exploring_around_the_optimal_cliff_path():
@@ -65,19 +69,32 @@ def test_exploring_around_the_optimal_cliff_path():
 
 @pytest.mark.parametrize(
     "mdp",
-    [model("FrozenLake-v1", is_slippery=False), model("FrozenLake8x8-v1"), graph(("a", "a", 0), ("a", "end", 0))],
+    [
+        model("FrozenLake-v1", is_slippery=False),
+        model("FrozenLake8x8-v1"),
+        graph(("a", "a", 0), ("a", "end", 0)),
+    ],
 )
 def test_free_loops_do_not_keep_the_policy_from_arriving(mdp):
     best = sg.solve(mdp, gamma=1)
     assert not sg.solver.never_ends(mdp, best.policy)
-    assert sg.policy_value(mdp, best.policy, gamma=1, horizon=20_000).start_value == pytest.approx(best.start_value)
+    assert sg.policy_value(mdp, best.policy, gamma=1, horizon=20_000).start_value == pytest.approx(
+        best.start_value
+    )
 
 
 def test_a_free_loop_beats_a_costly_end():
-    assert sg.solve(graph(("a", "b", 2), ("b", "end", -1), ("b", "b", 0)), gamma=1).v.tolist() == [2, 0, 0]
+    assert sg.solve(graph(("a", "b", 2), ("b", "end", -1), ("b", "b", 0)), gamma=1).v.tolist() == [
+        2,
+        0,
+        0,
+    ]
 
 
-@pytest.mark.parametrize(("there", "back", "value"), [(-1, 0, -np.inf), (1, 0, np.inf), (3, -2, np.inf), (2, -3, -np.inf), (0, 0, 5)])
+@pytest.mark.parametrize(
+    ("there", "back", "value"),
+    [(-1, 0, -np.inf), (1, 0, np.inf), (3, -2, np.inf), (2, -3, -np.inf), (0, 0, 5)],
+)
 def test_a_policy_that_loops(there, back, value):
     mdp = graph(("s", "a", 5), ("a", "b", there), ("b", "a", back), ("b", "end", 0))
     assert sg.policy_value(mdp, [0, 0, 0, 0], gamma=1).start_value == value
@@ -104,14 +121,18 @@ def test_a_horizon():
 
 
 def test_masks_are_respected():
-    mdp = sg.TabularMDP.from_arrays([[[0, 1]] * 2] * 2, [[9, 1], [0, 0]], [1, 0], [1], masks=[[0, 1], [0, 0]])
+    mdp = sg.TabularMDP.from_arrays(
+        [[[0, 1]] * 2] * 2, [[9, 1], [0, 0]], [1, 0], [1], masks=[[0, 1], [0, 0]]
+    )
     for asked in {"gamma": 1}, {"gamma": 0.5, "epsilon": 0.5}, {"gamma": 1, "horizon": 2}:
         assert sg.solve(mdp, **asked).start_value == 1
     with pytest.raises(ValueError, match="action 0 in state 0, where it is masked"):
         sg.policy_value(mdp, [0, 0], gamma=1)
 
 
-@pytest.mark.parametrize("policy", [[0] * 15, [4] * 16, [-1] * 16, [0.5] * 16, np.full((16, 4), 0.3)])
+@pytest.mark.parametrize(
+    "policy", [[0] * 15, [4] * 16, [-1] * 16, [0.5] * 16, np.full((16, 4), 0.3)]
+)
 def test_bad_policies(policy):
     with pytest.raises(ValueError, match="policy"):
         sg.policy_value(model("SarsaGrid-v0"), policy, gamma=1)
@@ -141,7 +162,11 @@ def test_against_every_policy_by_dense_algebra(seed, gamma, epsilon):
         weights = epsilon / 2 + (1 - epsilon) * np.eye(2)[list(policy)]
         moves = np.einsum("sa,sat->st", weights, transitions)
         values.append(np.linalg.solve(np.eye(4) - gamma * moves, (weights * rewards).sum(axis=1)))
-    best = sg.solve(sg.TabularMDP.from_arrays(transitions, rewards, [1, 0, 0, 0], [3]), gamma=gamma, epsilon=epsilon)
+    best = sg.solve(
+        sg.TabularMDP.from_arrays(transitions, rewards, [1, 0, 0, 0], [3]),
+        gamma=gamma,
+        epsilon=epsilon,
+    )
     np.testing.assert_allclose(best.v, np.max(values, axis=0), atol=1e-8)
 
 
@@ -164,7 +189,9 @@ def test_no_discount_against_every_policy_played_for_long(seed, pool):
         return
     assert (best_total < 1000).all()
     assert ((v == -np.inf) <= (best_total < -1000)).all()
-    assert (v[np.isfinite(v)] >= best_total[np.isfinite(v)] - 1e-6).all() or min(pool) < 0 < max(pool)
+    assert (v[np.isfinite(v)] >= best_total[np.isfinite(v)] - 1e-6).all() or min(pool) < 0 < max(
+        pool
+    )
     assert (v <= best_total + 1e-6).all()
 
 
@@ -173,4 +200,9 @@ def test_score():
     assert sg.score(sg.Sarsa(env), env) == sg.Score(1, 1, 2, 4, loops=False)  # R1 and R2 dawdle.
     env = gym.make(CLIFF)
     score = sg.score(sg.Sarsa(env), env)
-    assert (score.exact_return, score.optimal_return, score.states, score.loops) == (-np.inf, -13, 37, True)
+    assert (score.exact_return, score.optimal_return, score.states, score.loops) == (
+        -np.inf,
+        -13,
+        37,
+        True,
+    )

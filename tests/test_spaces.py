@@ -68,7 +68,9 @@ def test_any_finite_pair_of_spaces_is_learned_and_batched(observations, actions)
     assert agent.q.any()
     batch = concatenate(observations, seen, create_empty_array(observations, len(seen)))
     singly = [agent.predict(observation)[0] for observation in seen]
-    np.testing.assert_equal(agent.predict(batch)[0], concatenate(actions, singly, create_empty_array(actions, 6)))
+    np.testing.assert_equal(
+        agent.predict(batch)[0], concatenate(actions, singly, create_empty_array(actions, 6))
+    )
 
 
 @pytest.mark.parametrize("space", HUGE)
@@ -77,7 +79,9 @@ def test_rows_follow_the_visits(space, tmp_path):
     seen = [member for member in seen if repr(member) != repr(stranger)]
 
     def env():
-        return Script([(o, 1, False, False, [0, 1]) for o in seen], seen[0], space, spaces.Discrete(2))
+        return Script(
+            [(o, 1, False, False, [0, 1]) for o in seen], seen[0], space, spaces.Discrete(2)
+        )
 
     agent = sg.Sarsa(env(), initial_q=2.0, seed=0)
     agent.learn(steps=100)
@@ -99,7 +103,9 @@ def test_rows_follow_the_visits(space, tmp_path):
 
 def test_growth_does_not_change_what_is_learned():
     small = gym.make("SarsaWindy-v0")
-    huge = gym.wrappers.TransformObservation(gym.make("SarsaWindy-v0"), int, spaces.Discrete(10**12))
+    huge = gym.wrappers.TransformObservation(
+        gym.make("SarsaWindy-v0"), int, spaces.Discrete(10**12)
+    )
     dense, grown = (sg.SarsaLambda(env, seed=0) for env in (small, huge))
     for agent in dense, grown:
         agent.learn(steps=1500)

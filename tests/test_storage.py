@@ -23,7 +23,9 @@ def rewrite(path, header=(), **arrays):
     with np.load(path) as file:
         content = dict(file)
     changed = json.loads(content["header"].tobytes()) | dict(header)
-    np.savez(path, **content | arrays | {"header": np.frombuffer(json.dumps(changed).encode(), np.uint8)})
+    np.savez(
+        path, **content | arrays | {"header": np.frombuffer(json.dumps(changed).encode(), np.uint8)}
+    )
 
 
 @pytest.mark.parametrize("wrap", ["", "sg.compile"])
@@ -32,7 +34,8 @@ def test_resuming_in_another_process_is_exact(tmp_path, wrap):
     agent.learn(steps=3000)
     agent.save(tmp_path / "agent")
     run_python(
-        f"import sys, gymnasium as gym, sarsa_gym as sg; a = sg.load(sys.argv[1], {wrap}(gym.make({TAXI!r})));"
+        "import sys, gymnasium as gym, sarsa_gym as sg; a = "
+        f"sg.load(sys.argv[1], {wrap}(gym.make({TAXI!r})));"
         "a.learn(steps=3000); a.save(sys.argv[1])",
         tmp_path / "agent",
     )
@@ -78,7 +81,7 @@ def test_a_file_of_format_1_opens():
     assert agent.settings.alpha == sg.Inverse(per="visit")
     assert agent.q[[1, 2, 3], [2, 1, 0]].tolist() == [1, 1, 1]  # The edges into F.
     assert agent.table.masks.sum(axis=1).tolist() == [2, 3, 2, 1, 3]
-    assert sum(agent.table.pair_visits) == agent.steps
+    assert sum(agent.table.counters["pair_visits"]) == agent.steps
     assert agent.learn(episodes=5).returns.tolist() == [1] * 5
 
 
@@ -99,7 +102,8 @@ def test_a_killed_save_leaves_the_earlier_file(saved):
     before = saved.read_bytes()
     code = (
         "import os, sys, numpy, sarsa_gym as sg; agent = sg.load(sys.argv[1]);"
-        "numpy.savez = lambda file, **_: (file.write(b'PK'), file.flush(), os._exit(9)); agent.save(sys.argv[1])"
+        "numpy.savez = lambda file, **_: (file.write(b'PK'), file.flush(), "
+        "os._exit(9)); agent.save(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", code, saved]).returncode == 9
     assert saved.read_bytes() == before
@@ -116,7 +120,9 @@ def test_cut_files(saved):
 def test_flipped_bytes_never_give_another_table(saved):
     whole, q, refused = saved.read_bytes(), sg.load(saved).q, 0
     for position in range(0, len(whole), 7):
-        saved.write_bytes(whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :])
+        saved.write_bytes(
+            whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :]
+        )
         try:
             np.testing.assert_array_equal(sg.load(saved).q, q)
         except ValueError:

@@ -16,7 +16,13 @@ AGENTS = {"one": {"initial_q": 0.1}, "two": {"algorithm": "sarsa_lambda", "lam":
 
 def numbers(result):
     return {
-        label: [outcome.seeds, vars(outcome.curve), outcome.run_means, outcome.steps, outcome.exact_returns]
+        label: [
+            outcome.seeds,
+            vars(outcome.curve),
+            outcome.run_means,
+            outcome.steps,
+            outcome.exact_returns,
+        ]
         for label, outcome in result.items()
     }
 
@@ -42,28 +48,50 @@ def test_results_do_not_depend_on_where_they_run(budget, monkeypatch):
 
 def test_a_process_pool_takes_a_lambda():
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
-        result = sg.study(lambda: gym.wrappers.TransformReward(gym.make("SarsaChain-v0"), lambda r: 3 * r), {"a": {}}, runs=2, episodes=2, executor=executor)
+        result = sg.study(
+            lambda: gym.wrappers.TransformReward(gym.make("SarsaChain-v0"), lambda r: 3 * r),
+            {"a": {}},
+            runs=2,
+            episodes=2,
+            executor=executor,
+        )
     assert result["a"].run_means.tolist() == [3, 3]
 
 
 def test_each_run_can_be_repeated_alone():
-    result = sg.study("SarsaGrid-v0", {"a": {"alpha": 0.5}, "b": {}}, runs=10, episodes=40, exact=True)
-    agents = [sg.Sarsa(gym.make("SarsaGrid-v0"), seed=seed, alpha=0.5) for seed in result["a"].seeds]
+    result = sg.study(
+        "SarsaGrid-v0", {"a": {"alpha": 0.5}, "b": {}}, runs=10, episodes=40, exact=True
+    )
+    agents = [
+        sg.Sarsa(gym.make("SarsaGrid-v0"), seed=seed, alpha=0.5) for seed in result["a"].seeds
+    ]
     a, b = np.array([agent.learn(episodes=40).returns for agent in agents]), result["b"].run_means
     assert result["a"].seeds == result["b"].seeds
     assert result["a"].run_means == pytest.approx(a.mean(axis=1))
     assert result["a"].curve.mean == pytest.approx(a.mean(axis=0))
     t = 2.262157  # Student's 97.5% point for 9 degrees of freedom.
-    assert result["a"].curve.high == pytest.approx(a.mean(axis=0) + t * a.std(axis=0, ddof=1) / 10**0.5, abs=1e-5)
+    assert result["a"].curve.high == pytest.approx(
+        a.mean(axis=0) + t * a.std(axis=0, ddof=1) / 10**0.5, abs=1e-5
+    )
     paired = a.mean(axis=1) - b
-    assert result.difference("a", "b").low == pytest.approx(paired.mean() - t * paired.std(ddof=1) / 10**0.5, abs=1e-5)
-    assert result["a"].exact_returns.tolist() == [sg.score(agent, agent.env).exact_return for agent in agents]
+    assert result.difference("a", "b").low == pytest.approx(
+        paired.mean() - t * paired.std(ddof=1) / 10**0.5, abs=1e-5
+    )
+    assert result["a"].exact_returns.tolist() == [
+        sg.score(agent, agent.env).exact_return for agent in agents
+    ]
     assert result.optimum == pytest.approx(-1)
     assert result.scores()["b"].shape == (10, 1)
 
 
 def test_the_curve_by_step():
-    script = [(0, 1, False, False), (0, 1, True, False), (0, 5, False, False), (0, 0, False, False), (0, 0, True, False)]
+    script = [
+        (0, 1, False, False),
+        (0, 1, True, False),
+        (0, 5, False, False),
+        (0, 0, False, False),
+        (0, 0, True, False),
+    ]
     outcome = sg.study(lambda: Script(script), {"a": {}}, runs=2, steps=6, workers=1)["a"]
     assert outcome.curve.x.tolist() == [1, 2, 3, 4, 5, 6]
     assert outcome.curve.mean.tolist() == [2, 2, 5, 5, 5, 5]
@@ -71,14 +99,24 @@ def test_the_curve_by_step():
 
 
 def test_sweeps():
-    result = sg.study("SarsaChain-v0", {"s": {"alpha": [0.1, 0.5], "algorithm": ["sarsa", "q_learning"]}}, runs=1, episodes=1)
+    result = sg.study(
+        "SarsaChain-v0",
+        {"s": {"alpha": [0.1, 0.5], "algorithm": ["sarsa", "q_learning"]}},
+        runs=1,
+        episodes=1,
+    )
     assert list(result)[:2] == ["s alpha=0.1 algorithm=sarsa", "s alpha=0.1 algorithm=q_learning"]
     assert len(result) == 4
 
 
 @pytest.mark.parametrize(
     ("agents", "message"),
-    [({"a": {"alhpa": 1}}, "'a'.*did you mean 'alpha'"), ({"a": {"alpha": []}}, "empty"), ({"alpha": 0.5}, "labels"), ({"a": {"seed": 1}}, "seed")],
+    [
+        ({"a": {"alhpa": 1}}, "'a'.*did you mean 'alpha'"),
+        ({"a": {"alpha": []}}, "empty"),
+        ({"alpha": 0.5}, "labels"),
+        ({"a": {"seed": 1}}, "seed"),
+    ],
 )
 def test_bad_agents(agents, message):
     with pytest.raises(ValueError, match=message):
@@ -135,7 +173,14 @@ def test_an_interrupted_study_resumes(env, tmp_path, jobs_run):
     ],
 )
 def test_a_change_never_reuses_results(before, after, tmp_path, jobs_run):
-    base = {"env": "FrozenLake-v1", "agents": {"a": {}}, "runs": 1, "episodes": 5, "workers": 1, "output": tmp_path}
+    base = {
+        "env": "FrozenLake-v1",
+        "agents": {"a": {}},
+        "runs": 1,
+        "episodes": 5,
+        "workers": 1,
+        "output": tmp_path,
+    }
     for changes in before, before, after:
         sg.study(**base | changes)
     assert len(jobs_run.jobs) == 2
@@ -143,7 +188,9 @@ def test_a_change_never_reuses_results(before, after, tmp_path, jobs_run):
 
 @pytest.mark.parametrize(("table", "rows"), [("summary", 1), ("curves", 4), ("runs", 3)])
 def test_csv_keeps_labels_as_text(tmp_path, table, rows):
-    sg.study("SarsaChain-v0", {"=1+1": {}, "한, 中": {}}, runs=3, episodes=4).to_csv(tmp_path / "out.csv", table)
+    sg.study("SarsaChain-v0", {"=1+1": {}, "한, 中": {}}, runs=3, episodes=4).to_csv(
+        tmp_path / "out.csv", table
+    )
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         read = list(csv.DictReader(file))
     assert [row["label"] for row in read] == ["'=1+1"] * rows + ["한, 中"] * rows

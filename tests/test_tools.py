@@ -44,7 +44,10 @@ def test_stable_baselines_accepts_our_envs(env_id):
 
     with warnings.catch_warnings(action="error"):
         check_env(gym.make(env_id).unwrapped)
-    assert DQN("MlpPolicy", gym.make(env_id), learning_starts=50, seed=0).learn(200).num_timesteps == 200
+    assert (
+        DQN("MlpPolicy", gym.make(env_id), learning_starts=50, seed=0).learn(200).num_timesteps
+        == 200
+    )
 
 
 def test_maskable_ppo_on_the_chain():
@@ -57,7 +60,10 @@ def test_maskable_ppo_on_the_chain():
     assert evaluate_policy(sg.Sarsa(env), env, 5, warn=False) == (1, 0)
 
 
-@pytest.mark.parametrize("make", [lambda: gym.make("SarsaChain-v0"), lambda: sg.graph_env([("a", "b", 0), ("b", "c", 1)])])
+@pytest.mark.parametrize(
+    "make",
+    [lambda: gym.make("SarsaChain-v0"), lambda: sg.graph_env([("a", "b", 0), ("b", "c", 1)])],
+)
 def test_minari_records_a_trained_agent(make, tmp_path, monkeypatch):
     import minari
 
@@ -77,7 +83,9 @@ def test_optuna_tunes_and_prunes():
     env = sg.compile(gym.make("SarsaGrid-v0"))
 
     def objective(trial):
-        agent = sg.Sarsa(env, alpha=0.5, epsilon=trial.suggest_categorical("epsilon", [0.01, 1.0]), seed=0)
+        agent = sg.Sarsa(
+            env, alpha=0.5, epsilon=trial.suggest_categorical("epsilon", [0.01, 1.0]), seed=0
+        )
         for stage in range(3):
             trial.report(mean := agent.learn(episodes=500).returns.mean(), stage)
             if trial.should_prune():
@@ -85,9 +93,14 @@ def test_optuna_tunes_and_prunes():
         return mean
 
     sampler = optuna.samplers.GridSampler({"epsilon": [0.01, 1.0]}, seed=0)
-    search = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.ThresholdPruner(lower=-5))
+    search = optuna.create_study(
+        direction="maximize", sampler=sampler, pruner=optuna.pruners.ThresholdPruner(lower=-5)
+    )
     search.optimize(objective, n_jobs=2)
-    assert {(t.params["epsilon"], t.state.name) for t in search.trials} == {(0.01, "COMPLETE"), (1.0, "PRUNED")}
+    assert {(t.params["epsilon"], t.state.name) for t in search.trials} == {
+        (0.01, "COMPLETE"),
+        (1.0, "PRUNED"),
+    }
 
 
 def test_minigrid():
@@ -128,7 +141,10 @@ def test_dask_even_when_a_worker_is_killed(tmp_path):
         return sg.study(make, {"a": {"alpha": [0.1, 0.5]}}, runs=48, episodes=500, **how)
 
     expected, killed = study(), []
-    with LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         victim = next(iter(client.run(os.getpid).values()))
 
         def kill_midway():
@@ -138,8 +154,14 @@ def test_dask_even_when_a_worker_is_killed(tmp_path):
             os.kill(victim, signal.SIGKILL)
 
         threading.Thread(target=kill_midway, daemon=True).start()
-        results = study(executor=client.get_executor(), output=tmp_path), study(executor=client.get_executor())
-        compiled = [sg.study("FrozenLake-v1", {"a": {}}, runs=99, steps=9999, executor=e) for e in (None, client.get_executor())]
+        results = (
+            study(executor=client.get_executor(), output=tmp_path),
+            study(executor=client.get_executor()),
+        )
+        compiled = [
+            sg.study("FrozenLake-v1", {"a": {}}, runs=99, steps=9999, executor=e)
+            for e in (None, client.get_executor())
+        ]
     assert killed[0] < len(list(tmp_path.rglob("*.npz")))
     for result in results:
         np.testing.assert_equal(result.scores(), expected.scores())

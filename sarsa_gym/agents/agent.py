@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import gymnasium as gym
@@ -9,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sarsa_gym.agents import driver, policy, spaces, storage
+from sarsa_gym.agents.binding import bind
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.agents.exploration import EpsilonGreedy, Explorer, Softmax
 from sarsa_gym.agents.gym_task import note_mask, read_reward
 from sarsa_gym.agents.history import History, Log
-from sarsa_gym.agents.binding import bind
-from sarsa_gym.agents.rates import Clock, counts_visits, make_rate
+from sarsa_gym.agents.rates import Clock, make_rate
 from sarsa_gym.agents.rule import Rule, Trail
 from sarsa_gym.agents.schedules import Schedule
 from sarsa_gym.agents.settings import Settings
@@ -36,9 +37,9 @@ class Agent:
 
     Args:
         env: Any env with discrete spaces. Only its spaces, `reset` and `step` are used.
-        alpha: The step size, as a number or a schedule. By default it falls with visits.
+        alpha: The step size, as a number or a schedule. By default it falls as noise shows.
         gamma: The discount.
-        epsilon: The chance of a random legal action. By default it falls with visits.
+        epsilon: The chance of a random legal action. By default it falls with experience.
         temperature: Explores by softmax, in place of `epsilon`.
         initial_q: One value for the whole table, or a table to start from.
         ties: Whether learning takes a "random" best action or the "first".
@@ -53,10 +54,13 @@ class Agent:
     n_step_rule_type: ClassVar[type[Rule] | None] = None
     settings_type: ClassVar[type[Settings]] = Settings
 
+    notes: dict[str, Any]  # Yours to fill with JSON data. It is saved with the agent.
+    _env: gym.Env[Any, Any] | None
+    _reached: int | None  # Where the last `update` left off.
+
     def __init_subclass__(cls, algorithm: str | None = None) -> None:
-        if algorithm is not None:
-            cls.algorithm = algorithm
-            ALGORITHMS[algorithm] = cls
+        cls.algorithm = algorithm or cls.__name__
+        ALGORITHMS[cls.algorithm] = cls
 
     def __init__(
         self,
@@ -74,11 +78,18 @@ class Agent:
         **own: Any,
     ) -> None:
         settings = self.make_settings(
-            alpha=alpha, gamma=gamma, epsilon=epsilon, temperature=temperature, initial_q=initial_q,
-            ties=ties, use_action_mask=use_action_mask, n_steps=n_steps, **own,
-        )  # fmt: skip
+            alpha=alpha,
+            gamma=gamma,
+            epsilon=epsilon,
+            temperature=temperature,
+            initial_q=initial_q,
+            ties=ties,
+            use_action_mask=use_action_mask,
+            n_steps=n_steps,
+            **own,
+        )
         self._set_up(spaces.describe_env(env), settings, checks.seed(seed))
-        self._env: gym.Env[Any, Any] | None = env
+        self._env = env
 
     @classmethod
     def make_settings(cls, **given: Any) -> Settings:
@@ -93,7 +104,8 @@ class Agent:
     def make_rule(self, **parts: Any) -> Rule:
         """Return the rule, given the fields of `Rule` itself. Override it to add more."""
         if self.settings.n_steps > 1 and self.n_step_rule_type:
-            return self.n_step_rule_type(**parts | {"trail": Trail.with_room_for(self.settings.n_steps)})
+            parts["trail"] = Trail.with_room_for(self.settings.n_steps)
+            return self.n_step_rule_type(**parts)
         return self.rule_type(**parts)
 
     @property
@@ -182,7 +194,9 @@ class Agent:
             raise TypeError(f"callback must be a function of (agent, history), got {callback!r}")
         self._log = log = Log.for_budget(budget.total)
         if self._env is None:
-            raise ValueError("this agent has no env to learn on; use load(path, env), or set agent.env")
+            raise ValueError(
+                "this agent has no env to learn on; use load(path, env), or set agent.env"
+            )
         binding = bind(self._env, self.table, self.settings.use_action_mask, reset_options)
 
         def carry_on() -> bool:
@@ -192,7 +206,7 @@ class Agent:
 
         with binding.applied_to(self.rule):
             loop = budget.loop(binding.task, self.rule, log)
-            driver.play(loop, log, binding, carry_on if callback else None, every, progress=progress)
+            driver.play(loop, binding, carry_on if callback else None, every, progress=progress)
         return log.history()
 
     def predict(
@@ -246,10 +260,14 @@ class Agent:
         """
         table = self.table
         step = Step(
-            table.admit(observation), table.action_index(action), read_reward(reward),
-            table.admit(next_observation), 0,
-            checks.flag("terminated", terminated), checks.flag("truncated", truncated),
-        )  # fmt: skip
+            table.admit(observation),
+            table.action_index(action),
+            read_reward(reward),
+            table.admit(next_observation),
+            0,
+            checks.flag("terminated", terminated),
+            checks.flag("truncated", truncated),
+        )
         if action_mask is not None and self.settings.use_action_mask:
             note_mask(table, step, action_mask)
         if next_action is not None:
@@ -267,7 +285,9 @@ class Agent:
     def check_env(self, env: Any) -> None:
         """Refuse an env whose spaces are not the agent's."""
         given = spaces.describe_env(env)
-        for role, ours, theirs in zip(("observation", "action"), self.table.spaces, given, strict=True):
+        for role, ours, theirs in zip(
+            ("observation", "action"), self.table.spaces, given, strict=True
+        ):
             if ours != theirs:
                 raise ValueError(
                     f"the env's {role} space is {spaces.show(theirs)}, but the agent's is "
@@ -276,7 +296,9 @@ class Agent:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.settings_type.__dataclass_fields__:
-            raise AttributeError(f"{name} is fixed once the agent is made; to vary it, use a schedule")
+            raise AttributeError(
+                f"{name} is fixed once the agent is made; to vary it, use a schedule"
+            )
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
@@ -298,27 +320,43 @@ class Agent:
 
     def _state(self) -> storage.State:
         return storage.State(
-            self.algorithm, self.settings, self.seed, self.table, self.rule, self._prediction_rng, self.notes
+            self.algorithm,
+            self.settings,
+            self.seed,
+            self.table,
+            self.rule,
+            self._prediction_rng,
+            self.notes,
         )
 
-    def _set_up(self, described: tuple[spaces.Description, spaces.Description], settings: Settings, seed: int) -> None:
+    def _set_up(
+        self,
+        described: tuple[spaces.Description, spaces.Description],
+        settings: Settings,
+        seed: int,
+    ) -> None:
         self._settings, self._seed, self._env = settings, seed, None
         self.table = table = Table(*described, settings.initial_q)
-        table.count_visits(pairs=counts_visits(settings.alpha), states=counts_visits(settings.exploration))
-        rate = make_rate(settings.exploration, table.state_visits)
+        rate = make_rate(settings.exploration, partial(table.add_counter, "state"))
         parts = rate, Stream(seed, LEARNING_BRANCH), np.zeros(table.n_actions).data
         explorer: Explorer = (
-            EpsilonGreedy(*parts, settings.ties == "random") if settings.temperature is None else Softmax(*parts)
+            EpsilonGreedy(*parts, settings.ties == "random")
+            if settings.temperature is None
+            else Softmax(*parts)
         )
         self.rule = self.make_rule(
-            q=table.rows, legal=table.legal, n_actions=table.n_actions, gamma=settings.gamma,
-            alpha=make_rate(settings.alpha, table.pair_visits), explorer=explorer, clock=Clock(),
+            q=table.rows,
+            legal=table.legal,
+            n_actions=table.n_actions,
+            gamma=settings.gamma,
+            alpha=make_rate(settings.alpha, partial(table.add_counter, "pair")),
+            explorer=explorer,
+            clock=Clock(),
             trail=Trail.with_room_for(0),
-        )  # fmt: skip
+        )
         self._prediction_rng = Stream(seed, PREDICTION_BRANCH)
         self._log = Log.with_room_for(0)
-        self._reached: int | None = None
-        self.notes: dict[str, Any] = {}  # Yours to fill with JSON data. It is saved with the agent.
+        self._reached, self.notes = None, {}
 
 
 def algorithm_named(name: Any) -> type[Agent]:

@@ -54,6 +54,8 @@ def bind(env: Any, table: Table, use_masks: bool, reset_options: dict[str, Any] 
         return Binding(env, table, plain, False, table.rows, table.legal)
     masks = task.masks() if use_masks else None
     legal = legal_actions(masks, table.n_actions)
-    if masks is None and table.masks is not None:  # They came from another env, and do not hold here.
+    if (
+        masks is None and table.masks is not None
+    ):  # They came from another env, and do not hold here.
         table.set_masks(np.ones(table.n_states, bool), np.ones_like(table.masks))
     return Binding(env, table, task, True, table.values, legal, masks, task.seen)

@@ -142,7 +142,9 @@ class Integer(Codec):
 
     def indices(self, batch: Any) -> Ints:
         keys = _whole(batch, np.int64)
-        _require(keys.ndim == 1 and (not keys.size or self.start <= keys.min() <= keys.max() < self.stop))
+        _require(
+            keys.ndim == 1 and (not keys.size or self.start <= keys.min() <= keys.max() < self.stop)
+        )
         return np.asarray(keys - self.start if self.start else keys)
 
     def members_at(self, indices: Ints) -> Any:
@@ -203,7 +205,9 @@ class Array(Codec):
 class Text(Codec):
     """Text, shortest first. With no `letters`, any string, as in MiniGrid's missions."""
 
-    def __init__(self, shortest: int = 0, longest: int = UNLIMITED, letters: str | None = None) -> None:
+    def __init__(
+        self, shortest: int = 0, longest: int = UNLIMITED, letters: str | None = None
+    ) -> None:
         self.lengths, self.letters = range(shortest, longest + 1), letters or ""
         self.size = UNLIMITED
         if letters is not None and (len(letters) == 1 or longest < 64):
@@ -219,7 +223,9 @@ class Text(Codec):
     def index(self, key: str) -> int:
         base = len(self.letters)
         shorter = sum(base**length for length in range(self.lengths.start, len(key)))
-        return int(shorter + _number([self.letters.index(letter) for letter in key], [base] * len(key)))
+        return int(
+            shorter + _number([self.letters.index(letter) for letter in key], [base] * len(key))
+        )
 
     def key_at(self, index: int) -> str:
         base, length = len(self.letters), self.lengths.start
@@ -263,15 +269,21 @@ class Product(Codec):
         return self._pack([part.member(item) for part, item in zip(self.parts, key, strict=True)])
 
     def split(self, batch: Any) -> Sequence[Any]:
-        columns = [part.split(item) for part, item in zip(self.parts, self._unpack(batch), strict=True)]
+        columns = [
+            part.split(item) for part, item in zip(self.parts, self._unpack(batch), strict=True)
+        ]
         return [self._pack(row) for row in zip(*columns, strict=True)]
 
     def stack(self, members: Sequence[Any]) -> Any:
         rows = [self._unpack(member) for member in members]
-        return self._pack([part.stack([row[i] for row in rows]) for i, part in enumerate(self.parts)])
+        return self._pack(
+            [part.stack([row[i] for row in rows]) for i, part in enumerate(self.parts)]
+        )
 
     def indices(self, batch: Any) -> Ints:
-        columns = [part.indices(item) for part, item in zip(self.parts, self._unpack(batch), strict=True)]
+        columns = [
+            part.indices(item) for part, item in zip(self.parts, self._unpack(batch), strict=True)
+        ]
         _require(len({len(column) for column in columns}) == 1)
         return np.asarray(_number(columns, self.sizes))
 

@@ -10,7 +10,7 @@ import gymnasium as gym
 
 from sarsa_gym.agents.binding import Binding
 from sarsa_gym.agents.history import Log
-from sarsa_gym.agents.loop import Loop, Player, Recorder
+from sarsa_gym.agents.loop import Loop, PlayerT, RecorderT
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Task
 
@@ -49,7 +49,7 @@ class Budget:
         """How many of `unit`."""
         return min(self.episodes, self.steps)
 
-    def loop(self, task: Task, player: Player, recorder: Recorder) -> Loop:
+    def loop(self, task: Task, player: PlayerT, recorder: RecorderT) -> Loop[PlayerT, RecorderT]:
         """Return a loop that has this budget to spend."""
         return Loop(task, player, recorder, self.episodes, self.steps, self.max_episode_steps)
 
@@ -57,7 +57,7 @@ class Budget:
 class Engine:
     """Advances a kernel object in CPython or compiled, a twentieth of a second at a time."""
 
-    def __init__(self, kernel: Any, loop: Loop, binding: Binding) -> None:
+    def __init__(self, kernel: Any, loop: Loop[Any, Any], binding: Binding) -> None:
         self._kernel, self._loop, self._compiled = kernel, loop, binding.compiled
         self._block = 2**14 if binding.compiled else 64
         open_ended = loop.steps_left == loop.max_episode_steps == checks.UNLIMITED
@@ -81,7 +81,9 @@ class Engine:
         self._advance(steps)
         seconds = time.perf_counter() - began
         # Capped, as a block that paused early says little about the speed.
-        self._block = int(min(4 * self._block, 2**21, 1 + steps * _BLOCK_SECONDS / (seconds + 1e-9)))
+        self._block = int(
+            min(4 * self._block, 2**21, 1 + steps * _BLOCK_SECONDS / (seconds + 1e-9))
+        )
         # Short jobs, and the first steps under a debugger, run the methods as they are written.
         if not self._compiled and not self._inlined and self._block > _INLINE_AT:
             from sarsa_gym.inline import inline
@@ -95,8 +97,7 @@ class Engine:
 
 
 def play(
-    loop: Loop,
-    log: Log,
+    loop: Loop[Any, Log],
     binding: Binding,
     carry_on: Callable[[], bool] | None = None,
     every: int = 1,
@@ -105,7 +106,7 @@ def play(
 ) -> None:
     """Spend the loop's budget, asking `carry_on` after each `every` episodes."""
     budget = Budget(loop.episodes_left, loop.steps_left, loop.max_episode_steps)
-    engine = Engine(loop, loop, binding)
+    engine, log = Engine(loop, loop, binding), loop.recorder
     ask_at = every if carry_on else checks.UNLIMITED
     with progress_bar(budget.total, budget.unit, shown=progress) as show:
         while not loop.finished:
@@ -114,7 +115,11 @@ def play(
                 engine.rebind()
             log.pause_at = min(ask_at, len(log.returns))
             engine.advance()
-            show(log.size if budget.unit == "episode" else budget.steps - loop.steps_left + loop.length)
+            show(
+                log.size
+                if budget.unit == "episode"
+                else budget.steps - loop.steps_left + loop.length
+            )
             if carry_on and log.size == ask_at:
                 ask_at += every
                 if not carry_on():

@@ -33,7 +33,7 @@ class EpsilonGreedy:
 
     def choose(self, values: Buffer, legal: Sequence[int], clock: Clock, state: int) -> int:
         """Draw an action, and count the visit."""
-        epsilon = self.rate.use(clock, state)
+        epsilon = self.rate.use(clock, state, 0.0)
         draw = self.rng.random()
         if draw < epsilon:
             draw = self.rng.random()
@@ -73,7 +73,7 @@ class Softmax:
     def choose(self, values: Buffer, legal: Sequence[int], clock: Clock, state: int) -> int:
         """Draw an action, and count the visit."""
         self.weigh(values, legal, clock, state)
-        self.rate.use(clock, state)
+        self.rate.use(clock, state, 0.0)
         remaining = self.rng.random()
         for action in legal:
             remaining -= self.probabilities[action]

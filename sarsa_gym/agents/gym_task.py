@@ -35,7 +35,16 @@ class GymTask:
         # An env may change an array that it is given, so only numbers are made ahead.
         listed = isinstance(table.actions, Integer)
         actions = list(map(table.action, table.every_action)) if listed else []
-        return cls(env, table, table.known, actions, listed, table.observations.hashable, use_masks, options)
+        return cls(
+            env,
+            table,
+            table.known,
+            actions,
+            listed,
+            table.observations.hashable,
+            use_masks,
+            options,
+        )
 
     def seed(self, seed: int) -> None:
         """Seed the next reset."""
@@ -46,7 +55,9 @@ class GymTask:
         if self.options is not None:
             result = self.env.reset(seed=self.next_seed, options=dict(self.options))
         else:
-            result = self.env.reset() if self.next_seed is None else self.env.reset(seed=self.next_seed)
+            result = (
+                self.env.reset() if self.next_seed is None else self.env.reset(seed=self.next_seed)
+            )
         self.next_seed = None
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise TypeError(f"reset must return (observation, info), {_OLD_API}")
@@ -57,7 +68,9 @@ class GymTask:
 
     def step(self, step: Step) -> None:
         """Play `step.action`, and fill in the reward, the next state and the two flags."""
-        action = self.actions[step.action] if self.listed_actions else self.table.action(step.action)
+        action = (
+            self.actions[step.action] if self.listed_actions else self.table.action(step.action)
+        )
         result = self.env.step(action)
         try:
             observation, reward, step.terminated, step.truncated, info = result

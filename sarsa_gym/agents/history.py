@@ -35,7 +35,11 @@ class Log:
     @classmethod
     def with_room_for(cls, episodes: int) -> Self:
         """Return an empty log."""
-        return cls(*(np.empty(episodes, kind).data for kind in (np.float64, np.int64, np.bool_)))
+        return cls(
+            np.empty(episodes).data,
+            np.empty(episodes, np.int64).data,
+            np.empty(episodes, bool).data,
+        )
 
     @classmethod
     def for_budget(cls, most_episodes: int) -> Self:

@@ -1,7 +1,7 @@
 """The one loop behind learning, evaluation and studies, in CPython and compiled alike."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from sarsa_gym.core.protocol import Step, Task
 
@@ -21,13 +21,17 @@ class Recorder(Protocol):
         """Note a finished episode, and return whether the loop should pause."""
 
 
+PlayerT = TypeVar("PlayerT", bound=Player)
+RecorderT = TypeVar("RecorderT", bound=Recorder)
+
+
 @dataclass(slots=True)
-class Loop:
+class Loop(Generic[PlayerT, RecorderT]):
     """A kernel class that plays episodes. It can pause after any step, to no effect on results."""
 
     task: Task
-    player: Player
-    recorder: Recorder
+    player: PlayerT
+    recorder: RecorderT
     episodes_left: int
     steps_left: int  # Counted down when an episode ends.
     max_episode_steps: int
@@ -41,7 +45,7 @@ class Loop:
         """Play up to `steps` steps, and return how many were played."""
         step = self.step
         taken = 0
-        for taken in range(1, steps + 1):
+        for taken in range(1, steps + 1):  # noqa: B007
             if self.length == 0:
                 step.state = self.task.reset()
                 step.action = self.player.choose(step.state)

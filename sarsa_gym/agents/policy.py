@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sarsa_gym.agents.codecs import NOT_A_MEMBER
-from sarsa_gym.agents.rates import Fixed, PerVisit
+from sarsa_gym.agents.rates import Fixed
 from sarsa_gym.agents.rule import Rule
 from sarsa_gym.agents.table import UNSEEN, Table
 from sarsa_gym.core.protocol import Bools, Floats, Ints
@@ -24,10 +24,7 @@ def sample(rule: Rule, rng: Stream, states: Ints, q: Floats, masks: Bools | None
     explorer = replace(rule.explorer, rate=frozen, rng=rng)
     actions = []
     for row, state in enumerate(states.tolist()):
-        if state == UNSEEN and isinstance(rate, PerVisit):
-            frozen.value = rate.schedule.at(0)
-        else:
-            frozen.value = rate.peek(rule.clock, state)
+        frozen.value = rate.peek(rule.clock, state)
         legal = range(q.shape[1]) if masks is None else np.flatnonzero(masks[row]).tolist()
         actions.append(explorer.choose(q[row].data, legal, rule.clock, state))
     return np.array(actions, np.int64)

@@ -28,7 +28,8 @@ class Trail:
     @classmethod
     def with_room_for(cls, pairs: int) -> Self:
         """Return an empty trail."""
-        return cls(*(np.zeros(pairs, kind).data for kind in (np.int64, np.int64, np.float64)))
+        states, actions = np.zeros((2, pairs), np.int64)
+        return cls(states.data, actions.data, np.zeros(pairs).data)
 
     def put(self, position: int, state: int, action: int, number: float) -> None:
         """Overwrite one entry."""
@@ -59,10 +60,11 @@ class Rule:
 
     def nudge(self, state: int, action: int, target: float) -> None:
         """Q(S, A) <- Q(S, A) + alpha * (target - Q(S, A))."""
-        alpha = self.alpha.use(self.clock, state * self.n_actions + action)
         values = self.q[state]
         value = values[action]
-        value += alpha * (target - value)
+        error = target - value
+        alpha = self.alpha.use(self.clock, state * self.n_actions + action, error)
+        value += alpha * error
         if not (value > -1e300 and value < 1e300):
             raise FloatingPointError(DIVERGED)
         values[action] = value
@@ -82,7 +84,9 @@ class Rule:
 
     def own_fields(self) -> dict[str, Any]:
         """Return the numbers and arrays that a subclass has added, so that they are saved too."""
-        added = {field.name: getattr(self, field.name) for field in fields(self)[len(fields(Rule)) :]}
+        added = {
+            field.name: getattr(self, field.name) for field in fields(self)[len(fields(Rule)) :]
+        }
         return {k: v for k, v in added.items() if isinstance(v, np.ndarray | int | float)}
 
     def restartable(self) -> bool:

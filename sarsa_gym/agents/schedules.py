@@ -1,17 +1,20 @@
 """Schedules: how alpha, epsilon or the temperature changes as learning goes on.
 
-Each is plain data. `per` says what its count counts, from 0: "episode", "step", or "visit"
-(of the state-action pair for alpha, of the state for epsilon and the temperature).
+Each is plain data. `per` says what its count counts, from 0:
+
+- "episode" or "step";
+- "visit": of the state-action pair for alpha, and of the state for exploration;
+- "reversal", for alpha: changes of sign in the pair's TD error.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass, fields
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from sarsa_gym.core import checks
 
-Per: TypeAlias = Literal["episode", "step", "visit"]
+Per: TypeAlias = Literal["episode", "step", "visit", "reversal"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +31,14 @@ class Inverse:
         _check(self, positive=("scale", "power"))
 
     def at(self, count: int) -> float:
-        """Return the value after `count` episodes, steps or visits."""
+        """Return the value at `count`."""
         value = self.scale / (self.scale + count)
-        if self.power != 1.0:
-            # A square root takes a fifth of the time of a power.
-            value = math.sqrt(value) if self.power == 0.5 else value**self.power
+        if self.power == 0.75:  # Square roots take a fraction of the time of a power.
+            value = math.sqrt(value * math.sqrt(value))
+        elif self.power == 0.5:
+            value = math.sqrt(value)
+        elif self.power != 1.0:
+            value **= self.power
         value *= self.start
         return value if value > self.end else self.end
 
@@ -50,7 +56,7 @@ class Linear:
         _check(self, positive=("over",))
 
     def at(self, count: int) -> float:
-        """Return the value after `count` episodes, steps or visits."""
+        """Return the value at `count`."""
         if count >= self.over:
             return self.end
         return self.start + (self.end - self.start) * (count / self.over)
@@ -70,21 +76,27 @@ class Exponential:
         checks.number("Exponential's decay", self.decay, 0, 1)
 
     def at(self, count: int) -> float:
-        """Return the value after `count` episodes, steps or visits."""
+        """Return the value at `count`."""
         value: float = self.start * self.decay ** float(count)
         return value if value > self.end else self.end
 
 
 Schedule: TypeAlias = Inverse | Linear | Exponential
-_KINDS: dict[str, type[Schedule]] = {"inverse": Inverse, "linear": Linear, "exponential": Exponential}
+_KINDS: dict[str, type[Schedule]] = {
+    "inverse": Inverse,
+    "linear": Linear,
+    "exponential": Exponential,
+}
 
 
 def _check(schedule: Schedule, positive: tuple[str, ...]) -> None:
     kind = type(schedule).__name__
-    checks.choice("per", schedule.per, ("episode", "step", "visit"))
+    checks.choice("per", schedule.per, get_args(Per))
     for name in ("start", "end", *positive):
         label, given = f"{kind}'s {name}", getattr(schedule, name)
-        value = checks.positive(label, given) if name in positive else checks.number(label, given, 0)
+        value = (
+            checks.positive(label, given) if name in positive else checks.number(label, given, 0)
+        )
         object.__setattr__(schedule, name, value)
     if schedule.end > schedule.start and not isinstance(schedule, Linear):
         raise ValueError(f"{kind} only falls, so its end must not be above its start")

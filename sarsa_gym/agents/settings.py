@@ -11,8 +11,8 @@ from sarsa_gym.agents.schedules import Inverse, Schedule
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 
-DEFAULT_ALPHA = Inverse(start=0.5, scale=100, per="visit")
-DEFAULT_EPSILON = Inverse(scale=30, power=0.5, per="visit")
+DEFAULT_ALPHA = Inverse(start=1.0, scale=1.5, power=0.75, per="reversal")
+DEFAULT_EPSILON = Inverse(start=0.3, scale=250, power=0.5, per="visit")
 MAX_N_STEPS = 100_000
 
 
@@ -27,10 +27,14 @@ class Settings:
 
     alpha: float | Schedule = setting(DEFAULT_ALPHA, "step size: a number in (0, 1] or a schedule")
     gamma: float = setting(0.99, "discount, from 0 to 1")
-    epsilon: float | Schedule | None = setting(None, "chance of a random action: a number or a schedule")
+    epsilon: float | Schedule | None = setting(
+        None, "chance of a random action: a number or a schedule"
+    )
     temperature: float | Schedule | None = setting(None, "explore by softmax, in place of epsilon")
     initial_q: float | Floats = setting(0.0, "the value that the table starts with")
-    ties: Literal["random", "first"] = setting("random", "which best action to take: random or first")
+    ties: Literal["random", "first"] = setting(
+        "random", "which best action to take: random or first"
+    )
     use_action_mask: bool = setting(True, "obey info['action_mask']")
     n_steps: int = setting(1, "rewards to see before bootstrapping (sarsa, expected_sarsa)")
 
@@ -61,23 +65,35 @@ class Settings:
     def to_data(self) -> dict[str, Any]:
         """Return the settings with each schedule as a dict."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {k: schedules.to_data(v) if isinstance(v, Schedule) else v for k, v in values.items()}
+        return {
+            k: schedules.to_data(v) if isinstance(v, Schedule) else v for k, v in values.items()
+        }
 
     def _set(self, **values: Any) -> None:
         for name, value in values.items():
             object.__setattr__(self, name, value)
 
 
-def _rate(name: str, given: Any, high: float = 1.0, *, may_be_zero: bool = False) -> float | Schedule:
+def _rate(
+    name: str, given: Any, high: float = 1.0, *, may_be_zero: bool = False
+) -> float | Schedule:
     if isinstance(given, Mapping):
         given = schedules.from_data(given)
     if callable(given):
-        raise ValueError(f"{name} must be a number, or Inverse(...), Linear(...) or Exponential(...)")
+        raise ValueError(
+            f"{name} must be a number, or Inverse(...), Linear(...) or Exponential(...)"
+        )
     if isinstance(given, Schedule):
+        if given.per == "reversal" and name != "alpha":
+            raise ValueError(
+                f"only alpha counts reversals; count {name} per episode, step or visit"
+            )
         largest = max(given.start, given.end)
         _rate(f"{name}'s schedule", largest, high, may_be_zero=may_be_zero)
         return given
-    return checks.number(name, given, 0, high) if may_be_zero else checks.positive(name, given, high)
+    return (
+        checks.number(name, given, 0, high) if may_be_zero else checks.positive(name, given, high)
+    )
 
 
 def _initial_q(given: Any) -> float | Floats:
@@ -85,5 +101,7 @@ def _initial_q(given: Any) -> float | Floats:
         return checks.number("initial_q", given)
     table = np.array(given, np.float64)
     if not np.isfinite(table).all():
-        raise ValueError("initial_q must hold finite numbers only; replace its NaN or infinite entries")
+        raise ValueError(
+            "initial_q must hold finite numbers only; replace its NaN or infinite entries"
+        )
     return table if table.ndim else float(table)

@@ -18,7 +18,9 @@ def describe_env(env: Any) -> tuple[Description, Description]:
         raise TypeError("an agent learns on one env, not a vector env; for many runs use study()")
     if any(cls.__module__.partition(".")[0] == "gym" for cls in type(env).__mro__):
         raise TypeError("this env is from the old gym package; port it to gymnasium, or use shimmy")
-    if not all(hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")):
+    if not all(
+        hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")
+    ):
         raise TypeError(f"expected a Gymnasium env, as gym.make(...) returns, got {env!r}")
     return describe(env.observation_space, "Observation"), describe(env.action_space, "Action")
 
@@ -29,7 +31,9 @@ def describe(space: Any, role: str) -> Description:
         dtype = np.dtype(space.dtype).name
         return {"space": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": dtype}
     if isinstance(space, spaces.MultiDiscrete):
-        return _array(space, space.start, space.start.astype(object) + space.nvec.astype(object) - 1)
+        return _array(
+            space, space.start, space.start.astype(object) + space.nvec.astype(object) - 1
+        )
     if isinstance(space, spaces.MultiBinary):
         return _array(space, np.zeros(space.shape, int), np.ones(space.shape, int))
     if isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "biu":
@@ -68,7 +72,11 @@ def make_codec(description: Mapping[str, Any]) -> codecs.Codec:
         return codecs.Product(parts, **details)
     if kind == "OneOf":
         return codecs.Choice(parts)
-    leaves: dict[str, Any] = {"Discrete": codecs.Integer, "Array": codecs.Array, "Text": codecs.Text}
+    leaves: dict[str, Any] = {
+        "Discrete": codecs.Integer,
+        "Array": codecs.Array,
+        "Text": codecs.Text,
+    }
     codec: codecs.Codec = leaves[kind](**details)
     return codec
 

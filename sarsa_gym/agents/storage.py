@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +57,7 @@ def pack(state: State) -> dict[str, Any]:
             "seed": state.seed,
             "observation_space": table.spaces[0],
             "action_space": table.spaces[1],
-            "steps": rule.clock.steps,
-            "episodes": rule.clock.episodes,
+            **asdict(rule.clock),
             "rng": rule.explorer.rng.state,
             "prediction_rng": state.prediction_rng.state,
             "trail_last_value": rule.trail.last_value,
@@ -76,7 +75,7 @@ def unpack(state: State, header: Mapping[str, Any], arrays: Mapping[str, Any]) -
             table.admit(observation)
     for name, target in _live_arrays(state).items():
         target[:] = _checked(arrays, name, target.shape, target.dtype)
-        if name.endswith("visits") and target.min(initial=0) < 0:
+        if name.endswith(("visits", "reversals")) and target.min(initial=0) < 0:
             raise ValueError(f"{name} holds a negative count")
     for name, fresh in rule.own_fields().items():
         saved = _checked(arrays, f"rule_{name}", np.shape(fresh), np.asarray(fresh).dtype)
@@ -84,8 +83,8 @@ def unpack(state: State, header: Mapping[str, Any], arrays: Mapping[str, Any]) -
     if "masks" in arrays:
         masks = table.read_masks(_checked(arrays, "masks", table.q.shape, bool), table.n_states)
         table.set_masks(np.ones(table.n_states, bool), masks)
-    rule.clock.steps = checks.integer("steps", header["steps"], 0)
-    rule.clock.episodes = checks.integer("episodes", header["episodes"], 0)
+    for name in asdict(rule.clock):
+        setattr(rule.clock, name, checks.integer(name, header[name], 0))
     rule.explorer.rng.state = header["rng"]
     state.prediction_rng.state = header["prediction_rng"]
     rule.trail.last_value = checks.number("trail_last_value", header["trail_last_value"])
@@ -139,16 +138,17 @@ def reading(path: PathLike) -> Iterator[dict[str, Any]]:
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from None
         except (LookupError, TypeError, AttributeError, OverflowError) as error:
-            raise ValueError(f"cannot load {path}: it is damaged ({error!r}); use another copy") from None
+            raise ValueError(
+                f"cannot load {path}: it is damaged ({error!r}); use another copy"
+            ) from None
 
 
 def _live_arrays(state: State) -> dict[str, Any]:
     table = state.table
     arrays = {"q": table.q}
-    if table.pair_visits is not None:
-        arrays["pair_visits"] = np.asarray(table.pair_visits)[: table.q.size].reshape(table.q.shape)
-    if table.state_visits is not None:
-        arrays["state_visits"] = np.asarray(table.state_visits)[: table.n_states]
+    for name, counter in table.counters.items():
+        shape = table.values.shape if name.startswith("pair") else len(table.values)
+        arrays[name] = np.asarray(counter).reshape(shape)[: table.n_states]
     return arrays
 
 

@@ -1,9 +1,9 @@
-"""The Q-table with what belongs to its rows: which observation, which mask, how many visits."""
+"""The Q-table with what belongs to its rows: which observation, which mask, what counts."""
 
 import copy
 import reprlib
 from array import array
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -22,7 +22,10 @@ class Table:
     """Has a row for every observation if the space is small, and else for each one seen."""
 
     def __init__(
-        self, observations: spaces.Description, actions: spaces.Description, initial_q: float | Floats
+        self,
+        observations: spaces.Description,
+        actions: spaces.Description,
+        initial_q: float | Floats,
     ) -> None:
         self.spaces = observations, actions
         self.observations, self.actions = map(spaces.make_codec, self.spaces)
@@ -37,8 +40,7 @@ class Table:
         self.initial_q = initial_q
         self.values = self._initial_values()
         self.masks: Bools | None = None  # Made when the first mask arrives.
-        self.pair_visits: array[int] | None = None
-        self.state_visits: array[int] | None = None
+        self.counters: dict[str, array[int]] = {}  # Flat, named "pair_..." or "state_...".
         # CPython reads rows through these. Each state's entry is filled in when it is first seen.
         self.known: dict[Any, int] = {}
         self.rows: list[Buffer] = []
@@ -56,12 +58,10 @@ class Table:
         """The rows in use."""
         return self.values[: self.n_states]
 
-    def count_visits(self, *, pairs: bool, states: bool) -> None:
-        """Keep the visit counts that the schedules need."""
-        if pairs:
-            self.pair_visits = array("q", [0]) * self.values.size
-        if states:
-            self.state_visits = array("q", [0]) * len(self.values)
+    def add_counter(self, per: Literal["pair", "state"], name: str, type_code: str) -> Buffer:
+        """Return new zeros, one for each pair or each state. They grow with the table."""
+        size = self.values.size if per == "pair" else len(self.values)
+        return self.counters.setdefault(f"{per}_{name}", array(type_code, [0]) * size)
 
     def find(self, observation: Any) -> int:
         """Return an observation's row, or UNSEEN. Changes nothing."""
@@ -87,8 +87,10 @@ class Table:
                 self._grow()
             # Slices, so that a row left half made by Ctrl-C is written over.
             self.rows[state:] = self.legal[state:] = [None]
-        self.rows[state] = self._row_view(state)
-        self.legal[state] = self.every_action if self.masks is None else self._listed(self.masks[state])
+        self.rows[state] = self.values[state].data
+        self.legal[state] = (
+            self.every_action if self.masks is None else self._listed(self.masks[state])
+        )
         self.known[key] = state
         return state
 
@@ -133,14 +135,18 @@ class Table:
         if masks.shape != shape:
             joint = isinstance(self.actions, Array | Product)
             raise ValueError(
-                f"the action mask {reprlib.repr(given)} has the wrong length; give one flag for each of "
-                f"the {self.n_actions} {'joint ' * joint}actions (shape {shape}), or set use_action_mask=False"
+                f"the action mask {reprlib.repr(given)} has the wrong length; "
+                "give one flag for each of "
+                f"the {self.n_actions} {'joint ' * joint}actions (shape {shape}), "
+                "or set use_action_mask=False"
             )
         if masks.dtype != bool and not ((masks == 0) | (masks == 1)).all():
             raise ValueError(f"the action mask {reprlib.repr(given)} must hold only 0 and 1")
         masks = masks.astype(bool, copy=False)
         if not masks.any(axis=-1).all():
-            raise ValueError("the action mask is all zero in a live state; allow an action, or terminate")
+            raise ValueError(
+                "the action mask is all zero in a live state; allow an action, or terminate"
+            )
         return masks
 
     def set_mask(self, state: int, mask: Any) -> None:
@@ -149,7 +155,9 @@ class Table:
             legal = self.every_action
         else:
             try:
-                legal = self._legal_for[(mask if type(mask) is np.ndarray else np.array(mask)).tobytes()]
+                legal = self._legal_for[
+                    (mask if type(mask) is np.ndarray else np.array(mask)).tobytes()
+                ]
             except (KeyError, ValueError):
                 legal = self._listed(self.read_masks(mask))
                 self._legal_for[np.asarray(mask).tobytes()] = legal
@@ -177,7 +185,7 @@ class Table:
         twin = copy.copy(self)
         twin.known, twin.rows, twin.legal = self.known.copy(), self.rows.copy(), self.legal.copy()
         twin.masks = None if self.masks is None else self.masks.copy()
-        twin.pair_visits = twin.state_visits = None
+        twin.counters = {}
         return twin
 
     def _check(self, key: Any, observation: Any) -> None:
@@ -196,16 +204,19 @@ class Table:
 
     def _initial_values(self) -> Floats:
         shape = (self.n_states if self.dense else 16, self.n_actions)
-        if isinstance(self.initial_q, np.ndarray) and (not self.dense or self.initial_q.shape != shape):
-            wanted = f"have shape {shape}" if self.dense else "be a number, as rows are made on demand"
-            raise ValueError(f"initial_q must {wanted}; got a table of shape {self.initial_q.shape}")
+        if isinstance(self.initial_q, np.ndarray) and (
+            not self.dense or self.initial_q.shape != shape
+        ):
+            wanted = (
+                f"have shape {shape}" if self.dense else "be a number, as rows are made on demand"
+            )
+            raise ValueError(
+                f"initial_q must {wanted}; got a table of shape {self.initial_q.shape}"
+            )
         values = np.zeros(shape)
         if np.any(self.initial_q):  # Zeros take no memory until they are written.
             values[:] = self.initial_q
         return values
-
-    def _row_view(self, state: int) -> memoryview:
-        return self.values[state].data
 
     def _grow(self) -> None:
         old = len(self.values)
@@ -219,7 +230,7 @@ class Table:
         rows = [row.data for row in values[:old]]
         if self.masks is not None:
             self.masks = np.concatenate([self.masks[:old], np.ones((added, self.n_actions), bool)])
-        for visits, size in ((self.pair_visits, values.size), (self.state_visits, len(values))):
-            if visits is not None:
-                visits += array("q", [0]) * (size - len(visits))
+        for name, counter in self.counters.items():
+            size = values.size if name.startswith("pair") else len(values)
+            counter += array(counter.typecode, [0]) * (size - len(counter))
         self.values, self.rows[:] = values, rows

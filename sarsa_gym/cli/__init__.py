@@ -13,7 +13,14 @@ from sarsa_gym.cli import evaluate, listing, solve, study, train, watch
 from sarsa_gym.core import checks
 from sarsa_gym.envs.text import printable
 
-COMMANDS = {"train": train, "evaluate": evaluate, "solve": solve, "study": study, "watch": watch, "list": listing}
+COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "solve": solve,
+    "study": study,
+    "watch": watch,
+    "list": listing,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,7 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             COMMANDS[options.command].run(options)
             sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
-        print(f"sarsa-gym: interrupted{f'; {interrupt}' if str(interrupt) else ''}", file=sys.stderr)
+        print(
+            f"sarsa-gym: interrupted{f'; {interrupt}' if str(interrupt) else ''}", file=sys.stderr
+        )
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -48,15 +57,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    look: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
-    parser = _Parser("sarsa-gym", description="Tabular SARSA for Gymnasium.", epilog=train.EXAMPLE, **look)
+    look: dict[str, Any] = {
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+    parser = _Parser(
+        "sarsa-gym", description="Tabular SARSA for Gymnasium.", epilog=train.EXAMPLE, **look
+    )
     parser.add_argument("--version", action="version", version=sarsa_gym.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
         summary = module.__doc__ or ""
-        command = commands.add_parser(name, help=summary, description=summary, epilog=module.EXAMPLE, **look)
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=module.EXAMPLE, **look
+        )
         module.add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print one JSON object, for scripts")
+        command.add_argument(
+            "--json", action="store_true", help="print one JSON object, for scripts"
+        )
         command.add_argument("--traceback", action="store_true", help="show where an error arose")
     options, unknown = parser.parse_known_args(arguments)
     if unknown:

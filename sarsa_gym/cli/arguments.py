@@ -14,7 +14,9 @@ from sarsa_gym.agents.agent import ALGORITHMS, Agent
 from sarsa_gym.envs.lookup import is_file, make_env
 
 SETTINGS = {
-    field.name: field for cls in ALGORITHMS.values() for field in dataclasses.fields(cls.settings_type)
+    field.name: field
+    for cls in ALGORITHMS.values()
+    for field in dataclasses.fields(cls.settings_type)
 }
 _WORDS = {"true": True, "false": False, "none": None}
 _SCHEDULE = re.compile(r"(inverse|linear|exponential)(?:\((.*)\))?", re.IGNORECASE)
@@ -50,7 +52,9 @@ def add_env(parser: argparse.ArgumentParser, when_absent: str | None = None) -> 
     """Add the task and its arguments. `when_absent` says where an optional task comes from."""
     about = "an env id, a map (.txt) or an edge list (.csv)"
     if when_absent:
-        parser.add_argument("env", metavar="ENV", nargs="?", help=f"{about}; by default {when_absent}")
+        parser.add_argument(
+            "env", metavar="ENV", nargs="?", help=f"{about}; by default {when_absent}"
+        )
     else:
         parser.add_argument("env", metavar="ENV", help=about)
     _add_assignments(parser, "--env-arg", "an argument of the env, such as is_slippery=false")
@@ -59,7 +63,9 @@ def add_env(parser: argparse.ArgumentParser, when_absent: str | None = None) -> 
 def add_playing(parser: argparse.ArgumentParser) -> None:
     """Add the flags of commands that play episodes."""
     parser.add_argument("--seed", type=value, help="fixes all randomness")
-    parser.add_argument("--max-episode-steps", type=value, metavar="N", help="cut longer episodes off")
+    parser.add_argument(
+        "--max-episode-steps", type=value, metavar="N", help="cut longer episodes off"
+    )
     _add_assignments(parser, "--reset-option", "an option for each reset")
 
 
@@ -71,7 +77,14 @@ def add_saved_agent(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_assignments(parser: argparse.ArgumentParser, flag: str, about: str) -> None:
-    parser.add_argument(flag, type=assignment, action="append", default=[], metavar="KEY=VALUE", help=f"{about}; repeatable")
+    parser.add_argument(
+        flag,
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"{about}; repeatable",
+    )
 
 
 @dataclass(frozen=True)
@@ -86,10 +99,16 @@ class Task:
     @classmethod
     def of(cls, options: argparse.Namespace, earlier: dict[str, Any]) -> "Task":
         """Return the task that the flags give, on top of one from a config file or a saved agent."""
-        if options.env and earlier.get("env") and _full_name(options.env) != _full_name(earlier["env"]):
+        if (
+            options.env
+            and earlier.get("env")
+            and _full_name(options.env) != _full_name(earlier["env"])
+        ):
             earlier = {}  # Another env's arguments do not apply.
         if not (env := options.env or earlier.get("env")):
-            raise ValueError("name the task, such as SarsaGrid-v0; `sarsa-gym list` shows the tasks")
+            raise ValueError(
+                "name the task, such as SarsaGrid-v0; `sarsa-gym list` shows the tasks"
+            )
         limit = options.max_episode_steps
         return cls(
             env,

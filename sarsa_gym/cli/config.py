@@ -22,15 +22,21 @@ def read_config(path: str, extra_keys: Collection[str] = ()) -> dict[str, Any]:
         config = _checked(tomllib.loads(text), (*RUN_KEYS, *AGENT_KEYS, *extra_keys), text)
         for name in ("env_args", "reset_options", "agents"):
             if not isinstance(config.get(name, {}), dict):
-                raise ValueError(f"{_where(name, text)}{name} must be a table; write it as [{name}]")
+                raise ValueError(
+                    f"{_where(name, text)}{name} must be a table; write it as [{name}]"
+                )
         for label, settings in config.get("agents", {}).items():
             if not isinstance(settings, dict):
-                raise ValueError(f"{_where(label, text)}put {label} under a label, as in [agents.sarsa]")
+                raise ValueError(
+                    f"{_where(label, text)}put {label} under a label, as in [agents.sarsa]"
+                )
             config["agents"][label] = _checked(settings, AGENT_KEYS, text)
         if not isinstance(env := config.get("env", ""), str):
             raise ValueError(f'{_where("env", text)}env must be text, as in env = "SarsaGrid-v0"')
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f'{path} is not valid TOML: {error}; write lines like alpha = 0.5 or ties = "first"') from None
+        raise ValueError(
+            f'{path} is not valid TOML: {error}; write lines like alpha = 0.5 or ties = "first"'
+        ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     if is_file(env) and (beside := Path(path).parent / env).is_file():
@@ -43,7 +49,9 @@ def _checked(table: dict[str, Any], known: Collection[str], text: str) -> dict[s
     for written, value in table.items():
         key = re.sub(r"[-\s]", "_", written.lower())
         if key not in known:
-            raise ValueError(f"{_where(written, text)}unknown key {written!r}; {checks.suggestion(key, known)}")
+            raise ValueError(
+                f"{_where(written, text)}unknown key {written!r}; {checks.suggestion(key, known)}"
+            )
         if key in result:
             raise ValueError(f"{_where(written, text)}{key} is given twice; remove one")
         result[key] = value
@@ -52,5 +60,7 @@ def _checked(table: dict[str, Any], known: Collection[str], text: str) -> dict[s
 
 def _where(key: str, text: str) -> str:
     pattern = re.compile(rf"""(^|[\[.,{{])\s*["']?{re.escape(key)}["']?\s*[=\].]""")
-    lines = (n for n, line in enumerate(text.split("\n"), 1) if pattern.search(line.partition("#")[0]))
+    lines = (
+        n for n, line in enumerate(text.split("\n"), 1) if pattern.search(line.partition("#")[0])
+    )
     return next((f"line {number}: " for number in lines), "")

@@ -1,6 +1,7 @@
 """Score a saved agent's greedy policy."""
 
 import argparse
+from typing import Any
 
 from sarsa_gym.agents.agent import load
 from sarsa_gym.agents.algorithms.sarsa import Sarsa
@@ -18,7 +19,9 @@ EXAMPLE = """example:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
     arguments.add_saved_agent(parser)
-    parser.add_argument("--episodes", type=arguments.value, default=100, metavar="N", help="default: 100")
+    parser.add_argument(
+        "--episodes", type=arguments.value, default=100, metavar="N", help="default: 100"
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -29,12 +32,20 @@ def run(options: argparse.Namespace) -> None:
     agent.check_env(env)
     budget = Budget.checked(options.episodes, None, task.max_episode_steps)
     # A stand-in that plays the same policy, and hardly learns, tells how long episodes are.
-    stand_in = {"initial_q": agent.q, "epsilon": 0, "ties": "first", "alpha": 1e-300, "seed": 0}
+    stand_in: dict[str, Any] = {
+        "initial_q": agent.q,
+        "epsilon": 0,
+        "ties": "first",
+        "alpha": 1e-300,
+        "seed": 0,
+    }
     chosen, not_compiled = fastest(env, lambda copy: Sarsa(copy, **stand_in), budget)
     played = evaluate(agent, chosen, episodes=budget.episodes, seed=options.seed, **task.playing)
     report = Report.of(agent, env, played, task.max_episode_steps)
     if options.json:
-        output.print_json({"env": task.env, "path": "plain" if not_compiled else "compiled", **report.data()})
+        output.print_json(
+            {"env": task.env, "path": "plain" if not_compiled else "compiled", **report.data()}
+        )
     else:
         print(report.text())
     env.close()

@@ -39,4 +39,7 @@ def run(options: argparse.Namespace) -> None:
     print(f"{'Id':<25}{'Time limit':<12}About (env arguments)")
     for task in tasks:
         print(f"{task['id']:<25}{task['time_limit'] or 'none':<12}{task['about']}")
-    print("\nAny other discrete env works too, by id or as module:id, and so does a map (.txt) or an edge list (.csv).")
+    print(
+        "\nAny other discrete env works too, by id or as module:id, and so does a "
+        "map (.txt) or an edge list (.csv)."
+    )

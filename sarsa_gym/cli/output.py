@@ -52,7 +52,9 @@ def check_plot(path: str | None) -> None:
         from matplotlib.backend_bases import FigureCanvasBase  # isort: skip
 
         if _format(path) not in FigureCanvasBase.get_supported_filetypes():
-            raise ValueError(f"cannot tell what kind of picture {path} is; end it in .png, .svg or .pdf")
+            raise ValueError(
+                f"cannot tell what kind of picture {path} is; end it in .png, .svg or .pdf"
+            )
 
 
 @contextmanager

@@ -13,7 +13,10 @@ from sarsa_gym.envs.compiled import CompiledEnv, CopiedEnv, exact_model
 
 
 def fastest(
-    env: gym.Env[Any, Any], make_agent: Callable[[Any], Agent], budget: Budget, force: bool | None = None
+    env: gym.Env[Any, Any],
+    make_agent: Callable[[Any], Agent],
+    budget: Budget,
+    force: bool | None = None,
 ) -> tuple[gym.Env[Any, Any], str | None]:
     """Return the env to play, and why it is not a compiled one, if it is not."""
     if force is False:

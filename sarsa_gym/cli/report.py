@@ -26,7 +26,13 @@ class Report:
     score: Score | None
 
     @classmethod
-    def of(cls, agent: Agent, env: gym.Env[Any, Any], evaluation: Evaluation, max_episode_steps: int | None) -> "Report":
+    def of(
+        cls,
+        agent: Agent,
+        env: gym.Env[Any, Any],
+        evaluation: Evaluation,
+        max_episode_steps: int | None,
+    ) -> "Report":
         """Score `agent` on `env` if that can be done."""
         judge = None
         with suppress(ValueError):
@@ -41,7 +47,11 @@ class Report:
         data: dict[str, Any] = {"evaluation": sampled | {"truncated": played.n_truncated}}
         data["exact"] = dataclasses.asdict(self.score) if self.score else None
         if self.judge:
-            data |= {"policy": self.judge.policy(self.agent), "q": self.agent.q, **output.names(self.judge.mdp)}
+            data |= {
+                "policy": self.judge.policy(self.agent),
+                "q": self.agent.q,
+                **output.names(self.judge.mdp),
+            }
         return data
 
     def text(self) -> str:
@@ -49,22 +59,39 @@ class Report:
         lines = []
         if self.judge:
             policy = self.judge.policy(self.agent)
-            lines += ["Greedy policy:", output.policy_text(self.judge.mdp, self.agent.q, policy), ""]
+            lines += [
+                "Greedy policy:",
+                output.policy_text(self.judge.mdp, self.agent.q, policy),
+                "",
+            ]
         played = self.evaluation
-        interval = "95% interval {:.4g} to {:.4g}, ".format(*played.interval) if len(played) > 1 else ""
+        interval = (
+            "95% interval {:.4g} to {:.4g}, ".format(*played.interval) if len(played) > 1 else ""
+        )
         lines.append(
             f"Evaluated return: {played.mean:.5g} over {len(played):,} episodes "
             f"({interval}{played.n_truncated:,} cut off)"
         )
         if score := self.score:
-            lines.append(f"Exact return: {_figure(score.exact_return)} (optimum {_figure(score.optimal_return)})")
+            lines.append(
+                f"Exact return: {_figure(score.exact_return)} (optimum "
+                f"{_figure(score.optimal_return)})"
+            )
             if score.optimal_states is not None:
                 gamma = self.agent.settings.gamma
-                lines.append(f"Optimal at gamma {gamma:g} in {score.optimal_states:,} of {score.states:,} states")
+                lines.append(
+                    f"Optimal at gamma {gamma:g} in {score.optimal_states:,} "
+                    f"of {score.states:,} states"
+                )
             if score.loops:
-                lines.append("The greedy policy loops: some episodes never reach an end. Try training for longer.")
+                lines.append(
+                    "The greedy policy loops: some episodes never reach an end. "
+                    "Try training for longer."
+                )
         elif self.judge:
-            lines.append("The model is too large to score here; `sarsa-gym solve` gives its optimum.")
+            lines.append(
+                "The model is too large to score here; `sarsa-gym solve` gives its optimum."
+            )
         return "\n".join(lines)
 
 

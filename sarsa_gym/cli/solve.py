@@ -19,7 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_env(parser)
     add, value = parser.add_argument, arguments.value
     add("--gamma", type=value, default=Settings.gamma, help="the discount (default: %(default)s)")
-    add("--epsilon", type=value, default=0.0, help="find the best epsilon-greedy policy (default: 0)")
+    add(
+        "--epsilon",
+        type=value,
+        default=0.0,
+        help="find the best epsilon-greedy policy (default: 0)",
+    )
     add("--horizon", type=value, metavar="N", help="the steps left (default: no limit)")
 
 
@@ -31,7 +36,17 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         output.print_json({"env": options.env, **asked, **vars(best), **output.names(mdp)})
         return
-    print("Optimal policy:", output.policy_text(mdp, best.q, best.policy), "", "Optimal values:", sep="\n")
-    print((text.value_grid if isinstance(mdp.layout, GridLayout) else text.value_lines)(mdp, best.v))
-    conditions = ", ".join(f"{name} {value}" for name, value in asked.items() if value or name == "gamma")
+    print(
+        "Optimal policy:",
+        output.policy_text(mdp, best.q, best.policy),
+        "",
+        "Optimal values:",
+        sep="\n",
+    )
+    print(
+        (text.value_grid if isinstance(mdp.layout, GridLayout) else text.value_lines)(mdp, best.v)
+    )
+    conditions = ", ".join(
+        f"{name} {value}" for name, value in asked.items() if value or name == "gamma"
+    )
     print(f"\nValue of the start: {best.start_value:.6g} ({conditions})")

@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=value, help="in place of the file's seed")
     add("--workers", type=value, metavar="N", help="cores to use (default: all)")
     add("--exact", action="store_true", default=None, help="also score each final policy exactly")
-    add("--output", metavar="FOLDER", help="keep finished work here, to resume, and write CSV files")
+    add(
+        "--output", metavar="FOLDER", help="keep finished work here, to resume, and write CSV files"
+    )
     add("--plot", metavar="FILE", help="draw the sweep or, with none, the learning curves")
 
 
@@ -35,7 +37,10 @@ def run(options: argparse.Namespace) -> None:
     config |= {k: v for k in ("runs", "seed", "exact") if (v := getattr(options, k)) is not None}
     for key, example in ("env", '"CliffWalking-v1"'), ("runs", 100):
         if key not in config:
-            raise ValueError(f"{options.file} has no {key}; add a line such as {key} = {example} above any [table]")
+            raise ValueError(
+                f"{options.file} has no {key}; add a line such as {key} = "
+                f"{example} above any [table]"
+            )
     shared = {key: config.pop(key) for key in AGENT_KEYS if key in config}
     name = shared.get("algorithm", "sarsa")
     own = config.pop("agents", None) or {name if isinstance(name, str) else "agent": {}}
@@ -47,7 +52,13 @@ def run(options: argparse.Namespace) -> None:
 
     began = time.perf_counter()
     try:
-        result = study(agents=agents, workers=options.workers, output=options.output, progress=sys.stderr.isatty(), **config)
+        result = study(
+            agents=agents,
+            workers=options.workers,
+            output=options.output,
+            progress=sys.stderr.isatty(),
+            **config,
+        )
     except KeyboardInterrupt:
         raise KeyboardInterrupt("the same command resumes it" if options.output else "") from None
     seconds = time.perf_counter() - began
@@ -59,7 +70,11 @@ def run(options: argparse.Namespace) -> None:
         facts = {"env": config["env"], "path": path, "steps": steps, "seconds": seconds}
         output.print_json({**facts, "optimum": result.optimum, "summary": result.summary()})
     else:
-        print("Mean return per episode, with its 95% interval, and episodes per run:", result, sep="\n\n")
+        print(
+            "Mean return per episode, with its 95% interval, and episodes per run:",
+            result,
+            sep="\n\n",
+        )
         optimum = "" if result.optimum is None else f"The optimum is {result.optimum:.6g}. "
         print(f"\n{optimum}{steps:,} steps in {seconds:.1f} s. Path: {path}.")
     if options.plot:

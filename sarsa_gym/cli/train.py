@@ -35,14 +35,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     arguments.add_env(parser, "the one in --config or --resume")
     add("--episodes", type=arguments.value, metavar="N", help="train for this many episodes")
-    add("--steps", type=arguments.value, metavar="N", help=f"or steps (default: {DEFAULT_STEPS:,}; fewer if the table is tiny)")
+    add(
+        "--steps",
+        type=arguments.value,
+        metavar="N",
+        help=f"or steps (default: {DEFAULT_STEPS:,}; fewer if the table is tiny)",
+    )
     arguments.add_playing(parser)
-    add("--config", metavar="FILE.toml", help="read the task, budget and settings; flags win over it")
+    add(
+        "--config",
+        metavar="FILE.toml",
+        help="read the task, budget and settings; flags win over it",
+    )
     add("--save", metavar="FILE.npz", help="save the agent, also after Ctrl-C")
     add("--resume", metavar="FILE.npz", help="carry on from a saved agent")
     add("--plot", metavar="FILE", help="draw the learning curve and the values")
-    add("--eval-episodes", type=arguments.value, default=100, metavar="N", help="greedy episodes at the end (default: 100)")
-    add("--compile", action=argparse.BooleanOptionalAction, help="default: when it is exact and gains time")
+    add(
+        "--eval-episodes",
+        type=arguments.value,
+        default=100,
+        metavar="N",
+        help="greedy episodes at the end (default: 100)",
+    )
+    add(
+        "--compile",
+        action=argparse.BooleanOptionalAction,
+        help="default: when it is exact and gains time",
+    )
     group = parser.add_argument_group("agent settings")
     group.add_argument("--algorithm", help=f"{', '.join(ALGORITHMS)} (default: sarsa)")
     for name, field in SETTINGS.items():
@@ -50,7 +69,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if isinstance(field.default, bool):
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
             continue
-        default = f" (default: {field.default})" if isinstance(field.default, int | float | str) else ""
+        default = (
+            f" (default: {field.default})" if isinstance(field.default, int | float | str) else ""
+        )
         group.add_argument(flag, type=arguments.setting_value, metavar="X", help=about + default)
 
 
@@ -73,12 +94,16 @@ def run(options: argparse.Namespace) -> None:
         amount["steps"] = TINY_TABLE_STEPS if tiny else DEFAULT_STEPS
     budget = Budget.checked(amount["episodes"], amount["steps"], task.max_episode_steps)
     settings = agent.settings.to_data()
-    agent.env, not_compiled = fastest(env, lambda e: type(agent)(e, seed=0, **settings), budget, options.compile)
+    agent.env, not_compiled = fastest(
+        env, lambda e: type(agent)(e, seed=0, **settings), budget, options.compile
+    )
 
     began = time.perf_counter()
     _learn(agent, options.save, **amount, **task.playing, progress=sys.stderr.isatty())
     seconds = time.perf_counter() - began
-    played = evaluate(agent, agent.env or env, episodes=eval_episodes, seed=agent.seed % 2**63, **task.playing)
+    played = evaluate(
+        agent, agent.env or env, episodes=eval_episodes, seed=agent.seed % 2**63, **task.playing
+    )
     report = Report.of(agent, env, played, task.max_episode_steps)
     history = agent.history
     facts = {
@@ -99,7 +124,12 @@ def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, An
     keys = (*AGENT_KEYS, "episodes", "steps", "seed")
     flags = {key: value for key in keys if (value := getattr(options, key)) is not None}
     # A flag also replaces its alternative in the file.
-    replaced = {k for pair in ({"episodes", "steps"}, {"epsilon", "temperature"}) if pair & flags.keys() for k in pair}
+    replaced = {
+        k
+        for pair in ({"episodes", "steps"}, {"epsilon", "temperature"})
+        if pair & flags.keys()
+        for k in pair
+    }
     return {key: config[key] for key in keys if key in config and key not in replaced} | flags
 
 
@@ -113,7 +143,10 @@ def _resumed(agent: Agent, env: gym.Env[Any, Any], given: dict[str, Any]) -> Age
     asked = given | agent.make_settings(**{k: given[k] for k in SETTINGS if k in given}).to_data()
     for name in saved.keys() & given.keys():
         if repr(asked[name]) != repr(saved[name]):
-            raise ValueError(f"the saved agent has {name} = {saved[name]}, which --resume keeps; leave {name} out")
+            raise ValueError(
+                f"the saved agent has {name} = {saved[name]}, which "
+                f"--resume keeps; leave {name} out"
+            )
     agent.env = env
     return agent
 
@@ -126,7 +159,9 @@ def _learn(agent: Agent, path: str | None, **how: Any) -> None:
         if not path or agent.steps == before:
             raise
         agent.save(path)
-        raise KeyboardInterrupt(f"saved {path} after {agent.steps:,} steps; --resume carries on") from None
+        raise KeyboardInterrupt(
+            f"saved {path} after {agent.steps:,} steps; --resume carries on"
+        ) from None
     except Exception as error:
         # A failed run is worth keeping, but not in place of a good one.
         if not path or agent.steps == before or Path(path).exists():
@@ -139,7 +174,8 @@ def _learn(agent: Agent, path: str | None, **how: Any) -> None:
 
 def _heading(facts: dict[str, Any], not_compiled: str | None) -> str:
     lines = [
-        "Trained {algorithm} on {env} with seed {seed}: {episodes:,} episodes, {steps:,} steps, {seconds:.2f} s".format(**facts),
+        "Trained {algorithm} on {env} with seed {seed}: {episodes:,} episodes, "
+        "{steps:,} steps, {seconds:.2f} s".format(**facts),
         f"Path: plain reset/step ({not_compiled})" if not_compiled else "Path: compiled",
         *([f"Saved: {facts['saved']}"] if facts["saved"] else []),
     ]

@@ -25,7 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
     arguments.add_saved_agent(parser)
     add, value = parser.add_argument, arguments.value
-    add("--episodes", type=value, default=1, metavar="N", help=f"default: 1, of at most {DEFAULT_CUTOFF} steps")
+    add(
+        "--episodes",
+        type=value,
+        default=1,
+        metavar="N",
+        help=f"default: 1, of at most {DEFAULT_CUTOFF} steps",
+    )
     add("--fps", type=value, default=4, help="frames per second (default: 4)")
     add("--gif", metavar="FILE.gif", help="write the frames here")
 
@@ -34,13 +40,16 @@ def run(options: argparse.Namespace) -> None:
     """Play, and show each frame."""
     agent = load(options.agent)
     task = Task.of(options, Task.remembered_by(agent))
-    fps, episodes = checks.number("--fps", options.fps, 0.01), checks.integer("--episodes", options.episodes)
+    fps, episodes = (
+        checks.number("--fps", options.fps, 0.01),
+        checks.integer("--episodes", options.episodes),
+    )
     if options.gif:
         check_writable(options.gif)
     env = task.make()
     agent.check_env(env)
     mode = "rgb_array" if options.gif else "ansi"
-    if mode in env.metadata.get("render_modes", ()) and not options.json or options.gif:
+    if (mode in env.metadata.get("render_modes", ()) and not options.json) or options.gif:
         env = task.make(render_mode=mode)
     results: list[dict[str, Any]] = []
     frames = _play(agent, env, task, episodes, checks.seed(options.seed), results)
@@ -61,7 +70,12 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _play(
-    agent: Agent, env: gym.Env[Any, Any], task: Task, episodes: int, seed: int, results: list[dict[str, Any]]
+    agent: Agent,
+    env: gym.Env[Any, Any],
+    task: Task,
+    episodes: int,
+    seed: int,
+    results: list[dict[str, Any]],
 ) -> Iterator[tuple[Any, str]]:
     """Yield each frame with a caption, and add each episode to `results`."""
     cutoff = checks.integer("max_episode_steps", task.max_episode_steps or DEFAULT_CUTOFF)
@@ -89,4 +103,6 @@ def _write_gif(path: str, frames: Iterator[Any], fps: float) -> None:
 
     images = map(image, frames)
     with replacing(path) as file:
-        next(images).save(file, "GIF", save_all=True, append_images=images, duration=1000 / fps, loop=0)
+        next(images).save(
+            file, "GIF", save_all=True, append_images=images, duration=1000 / fps, loop=0
+        )

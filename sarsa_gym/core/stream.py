@@ -1,7 +1,7 @@
 """A stream of uniform numbers that CPython and compiled code draw from alike."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, compress, repeat
 from operator import length_hint
@@ -17,7 +17,7 @@ class Stream:
     """The numbers of `np.random.default_rng(seed).random()`, at a tenth of the cost per call."""
 
     numbers: Iterator[float]
-    origin: Mapping[str, Any]
+    origin: Any
     countdown: Iterator[bool]  # Tells how many numbers have been handed out.
 
     def __init__(self, seed: int = 0, branch: int = 0) -> None:
@@ -42,7 +42,7 @@ class Stream:
     @state.setter
     def state(self, value: tuple[int, int]) -> None:
         bits = np.random.PCG64(0)
-        bits.state = {**self.origin, "state": {"state": value[0], "inc": value[1]}}
+        bits.state = self.origin | {"state": {"state": value[0], "inc": value[1]}}
         self._start(bits)
 
     def _start(self, bits: np.random.PCG64) -> None:

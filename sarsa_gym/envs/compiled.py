@@ -87,7 +87,8 @@ def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
         toy_text.trusted_core(env)
         if not toy_text.is_known(type(core)):
             raise ValueError(
-                f"{type(core).__name__} is a class or subclass whose step is not known to follow P; "
+                f"{type(core).__name__} is a class or subclass whose step "
+                "is not known to follow P; "
                 "if it does, compile TabularEnv(TabularMDP.from_env(env))"
             )
         return TabularMDP.from_env(env), toy_text.time_limit(env)
@@ -95,8 +96,8 @@ def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
         raise ValueError(f"cannot compile: {reason}") from None
 
 
-def compile(env: gym.Env[Any, Any]) -> CompiledEnv:  # noqa: A001
-    """Return a copy of `env` on which `learn` and `evaluate` run compiled, with the same results.
+def compile(env: gym.Env[Any, Any]) -> CompiledEnv:
+    """Return a copy of `env` on which `learn` and `evaluate` run compiled, to equal results.
 
     Takes this package's envs, FrozenLake, CliffWalking and Taxi, under `gym.make`'s own wrappers.
 

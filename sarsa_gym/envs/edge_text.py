@@ -15,7 +15,7 @@ from sarsa_gym.envs.graphs import Edge
 COLUMNS = ("state", "next_state", "reward", "action", "probability")
 _REQUIRED = COLUMNS[:3]
 _HEADER_WITHIN = 100  # Lines. Those above the header are a title.
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_edges(text: str, first_line: int = 1) -> Iterator[Edge]:
@@ -53,7 +53,9 @@ def _find_header(stream: io.StringIO) -> tuple[int, str, list[str]]:
     best: tuple[int, int, list[str]] = (0, 1, [])
     for number, line in enumerate(islice(stream, _HEADER_WITHIN), 1):
         for delimiter in ",;\t":
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            cells = next(
+                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
+            )
             header = [re.sub(r"^next[\s_-]*", "next_", cell.strip().lower()) for cell in cells]
             found = len(set(header) & set(_REQUIRED))
             if found == len(_REQUIRED):
@@ -61,7 +63,9 @@ def _find_header(stream: io.StringIO) -> tuple[int, str, list[str]]:
             if found > best[0]:
                 best = found, number, header
     missing = " or ".join(name for name in _REQUIRED if name not in best[2])
-    raise ValueError(f"line {best[1]}: the header has no {missing} column; write it as {','.join(_REQUIRED)}")
+    raise ValueError(
+        f"line {best[1]}: the header has no {missing} column; write it as {','.join(_REQUIRED)}"
+    )
 
 
 def _check_header(header: list[str], line: int) -> None:
@@ -71,7 +75,9 @@ def _check_header(header: list[str], line: int) -> None:
             raise ValueError(f"line {line}: the column {name} appears twice; remove one")
         # Other columns are taken for notes, unless they look like a slip of the keyboard.
         meant = difflib.get_close_matches(name, absent, n=1, cutoff=0.75)
-        if name not in COLUMNS and (meant := meant or [a for a in absent if name and a.startswith(name)]):
+        if name not in COLUMNS and (
+            meant := meant or [a for a in absent if name and a.startswith(name)]
+        ):
             raise ValueError(f"line {line}: unknown column {name!r}; did you mean {meant[0]!r}?")
 
 
@@ -96,12 +102,12 @@ def _edge(line: int, cells: list[str], delimiter: str) -> Edge:
 def _number(column: str, cell: str, delimiter: str) -> float:
     text = cell if cell.isascii() else normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
     # Semicolons go with decimal commas, so there it is the point that may mark thousands.
-    if (mark := _THOUSANDS.fullmatch(text)) and mark[1] == ("." if delimiter == ";" else ","):
-        if column == "reward":
-            raise ValueError(
-                f"the reward {cell!r} is ambiguous; write {text.replace(mark[1], '')} "
-                f"or {text.replace(mark[1], '.' if mark[1] == ',' else ',')}"
-            )
+    doubtful, decimal = (".", ",") if delimiter == ";" else (",", ".")
+    if doubtful in text and column == "reward" and _THOUSANDS.fullmatch(text):
+        raise ValueError(
+            f"the reward {cell!r} is ambiguous; write {text.replace(doubtful, '')} "
+            f"or {text.replace(doubtful, decimal)}"
+        )
     text = text.replace(",", ".")
     try:
         if column == "probability" and text.endswith("%"):
@@ -111,5 +117,7 @@ def _number(column: str, cell: str, delimiter: str) -> float:
     except (ValueError, ArithmeticError):
         value = math.nan
     if not math.isfinite(value) or "_" in text:
-        raise ValueError(f"the {column} {cell[:40]!r} is not a number; write it like 1, 0.25 or 1/3")
+        raise ValueError(
+            f"the {column} {cell[:40]!r} is not a number; write it like 1, 0.25 or 1/3"
+        )
     return value

@@ -41,7 +41,9 @@ def _grid(layout: GridLayout, state: int) -> Image.Image:
 
 def _graph(mdp: TabularMDP, state: int) -> Image.Image:
     shown = list(range(mdp.n_states)) if mdp.n_states <= sketch.MAX_NODES else []
-    shown = shown or list(dict.fromkeys([state, *sketch.edges_from(mdp, state)]))[: sketch.MAX_NODES]
+    shown = (
+        shown or list(dict.fromkeys([state, *sketch.edges_from(mdp, state)]))[: sketch.MAX_NODES]
+    )
     middle, radius = complex(_SIDE, _SIDE) / 2, min(36, 480 // len(shown))
     places = {s: middle + 0.38 * _SIDE * at.conjugate() for s, at in sketch.ring(shown).items()}
     image = Image.new("RGB", (_SIDE, _SIDE), "white")

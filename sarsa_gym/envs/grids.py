@@ -89,7 +89,9 @@ def _wind(wind: Any, shape: tuple[int, ...]) -> Ints:
     if wind is None:
         return np.zeros(width, np.int32)
     if np.ndim(wind) != 1 or len(wind) != width:
-        raise ValueError(f"wind must list one whole number for each of the {width} columns, got {wind!r}")
+        raise ValueError(
+            f"wind must list one whole number for each of the {width} columns, got {wind!r}"
+        )
     strengths = [checks.integer("wind", strength, -checks.UNLIMITED) for strength in wind]
     return np.clip(strengths, -height - 2, height + 2).astype(np.int32)
 

@@ -33,11 +33,13 @@ class MapEnv(TabularEnv):
 
 
 class EdgeListEnv(TabularEnv):
-    """A graph, from an edge list's text. `start` names one state, or several equally likely ones."""
+    """A graph, from an edge list's text. `start` names a state, or some equally likely ones."""
 
     options = ("start",)
 
-    def __init__(self, text: str, render_mode: str | None = None, start: Any = None, first_line: int = 1) -> None:
+    def __init__(
+        self, text: str, render_mode: str | None = None, start: Any = None, first_line: int = 1
+    ) -> None:
         if start is not None:
             start = [clean_name(name) for name in (start if isinstance(start, list) else [start])]
         super().__init__(graph_model(read_edges(text, first_line), start), render_mode)
@@ -72,7 +74,9 @@ def map_env(rows: str | Iterable[Any], **options: Any) -> gym.Env[int, int]:
     return _make(MapEnv, options, text=rows)
 
 
-def graph_env(edges: Iterable[Sequence[Any] | Mapping[str, Any]], **options: Any) -> gym.Env[int, int]:
+def graph_env(
+    edges: Iterable[Sequence[Any] | Mapping[str, Any]], **options: Any
+) -> gym.Env[int, int]:
     """Return the task of a graph. Each edge is (state, next_state, reward[, action, probability]).
 
     An edge can also be a dict with those keys. The options are `start`, `max_episode_steps` and
@@ -88,10 +92,14 @@ def graph_env(edges: Iterable[Sequence[Any] | Mapping[str, Any]], **options: Any
     return _make(EdgeListEnv, options, text=text.getvalue(), first_line=0)
 
 
-def _make(cls: type[MapEnv | EdgeListEnv], options: dict[str, Any], **source: Any) -> gym.Env[int, int]:
+def _make(
+    cls: type[MapEnv | EdgeListEnv], options: dict[str, Any], **source: Any
+) -> gym.Env[int, int]:
     checks.names("option", options, (*cls.options, "max_episode_steps", "render_mode"))
     # The spec holds the text itself, as JSON data, so it outlives the file and can be sent away.
-    given = {k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in options.items()}
+    given = {
+        k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in options.items()
+    }
     if (limit := given.pop("max_episode_steps", None)) is not None:
         limit = checks.integer("max_episode_steps", limit)
     spec = EnvSpec(

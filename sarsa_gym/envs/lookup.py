@@ -35,7 +35,9 @@ def make_env(name: PathLike, /, **arguments: Any) -> gym.Env[Any, Any]:
         raise ValueError(f"{name} has no argument {unknown[1]!r}; {hint}") from None
     except (gym.error.UnregisteredEnv, gym.error.DeprecatedEnv) as error:
         ids = {env_id.lower(): env_id for env_id in gym.registry}
-        close = difflib.get_close_matches(str(name).lower().rpartition(":")[2], ids, n=1, cutoff=0.5)
+        close = difflib.get_close_matches(
+            str(name).lower().rpartition(":")[2], ids, n=1, cutoff=0.5
+        )
         remedy = f"did you mean {ids[close[0]]!r}?" if close else "`sarsa-gym list` shows the tasks"
         kind = "outdated" if isinstance(error, gym.error.DeprecatedEnv) else "unknown"
         raise ValueError(f"{kind} env id {name!r}; {remedy}") from None
@@ -43,6 +45,6 @@ def make_env(name: PathLike, /, **arguments: Any) -> gym.Env[Any, Any]:
 
 def _argument_names(env_id: str) -> list[str]:
     spec = gym.registry.get(env_id.rpartition(":")[2])
-    creator = spec and spec.entry_point
+    creator: Any = spec and spec.entry_point
     creator = load_env_creator(creator) if isinstance(creator, str) else creator
     return [*(inspect.signature(creator).parameters if creator else ()), "max_episode_steps"]

@@ -70,12 +70,16 @@ class TabularMDP:
         for name, dtype in _DTYPES.items():
             if (values := getattr(self, name)) is not None:
                 # Backed by bytes, so that no flag can make it writable again.
-                frozen = np.frombuffer(values.astype(dtype, copy=False).tobytes(), dtype)
+                frozen: Any = np.frombuffer(values.astype(dtype, copy=False).tobytes(), dtype)
                 object.__setattr__(self, name, frozen.reshape(values.shape))
 
     @classmethod
     def from_env(
-        cls, env: gym.Env[Any, Any], *, start: ArrayLike | None = None, masks: ArrayLike | None = None
+        cls,
+        env: gym.Env[Any, Any],
+        *,
+        start: ArrayLike | None = None,
+        masks: ArrayLike | None = None,
     ) -> "TabularMDP":
         """Read the model of an env with toy-text's `P`, or refuse if `P` is not the whole truth.
 
@@ -176,7 +180,9 @@ class TabularMDP:
     def can_end(self) -> bool:
         """Say whether any episode can terminate."""
         ends = self._possible() & self.terminated
-        return bool(np.logical_or.reduceat(ends, self.offsets[: -1 : self.n_actions])[self.live].any())
+        return bool(
+            np.logical_or.reduceat(ends, self.offsets[: -1 : self.n_actions])[self.live].any()
+        )
 
     @cached_property
     def dynamics(self) -> Dynamics:
@@ -184,7 +190,9 @@ class TabularMDP:
         counts = np.diff(self.offsets)
         width = int(counts[0]) if counts.min() == counts.max() else 0
         # With one outcome to a pair, the running totals are the probabilities themselves.
-        totals = self.probabilities if width == 1 else running_totals(self.probabilities, self.offsets)
+        totals = (
+            self.probabilities if width == 1 else running_totals(self.probabilities, self.offsets)
+        )
         starts = np.flatnonzero(self.start)
         return Dynamics(
             self.n_actions,
@@ -231,31 +239,42 @@ class TabularMDP:
         for name, shape in shapes.items():
             if (values := getattr(self, name)) is not None and values.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, got {values.shape}")
-        if self.offsets.dtype.kind not in "iu" or (self.offsets[0], self.offsets[-1]) != (0, n_outcomes):
+        if self.offsets.dtype.kind not in "iu" or (self.offsets[0], self.offsets[-1]) != (
+            0,
+            n_outcomes,
+        ):
             raise ValueError(f"offsets must be whole numbers that run from 0 to {n_outcomes}")
         self._refuse_pair(self.offsets[1:] <= self.offsets[:-1], "has no outcome; give it one")
 
     def _check_values(self) -> None:
         chances, targets = self.probabilities, self.next_states
         self._refuse_outcome(~(chances >= 0), chances, "a probability of {}; use 0 to 1")
-        self._refuse_outcome(~np.isfinite(self.rewards), self.rewards, "a reward of {}; use a finite one")
+        self._refuse_outcome(
+            ~np.isfinite(self.rewards), self.rewards, "a reward of {}; use a finite one"
+        )
         inside = (targets >= 0) & (targets < self.n_states)
         if targets.dtype.kind not in "iu":
             inside &= targets == np.floor(targets)
         self._refuse_outcome(~inside, targets, f"the next state {{}}; use 0 to {self.n_states - 1}")
         totals = np.add.reduceat(chances, self.offsets[:-1].astype(np.intp))
         wrong = abs(totals - 1) > SUM_TOLERANCE
-        self._refuse_pair(wrong, f"has probabilities that sum to {totals[wrong.argmax()]:.9g}, not 1")
+        self._refuse_pair(
+            wrong, f"has probabilities that sum to {totals[wrong.argmax()]:.9g}, not 1"
+        )
         if not (self.start >= 0).all():
             state = np.argmin(self.start >= 0)
-            raise ValueError(f"state {state} has a start probability of {self.start[state]}; use 0 to 1")
+            raise ValueError(
+                f"state {state} has a start probability of {self.start[state]}; use 0 to 1"
+            )
         if abs(self.start.sum() - 1) > SUM_TOLERANCE:
             raise ValueError(f"the start probabilities sum to {self.start.sum():.9g}, not 1")
         if self.masks is not None:
             entered = self.start > 0
             entered[targets[(chances > 0) & ~self.terminated.astype(bool)].astype(np.intp)] = True
             if (stuck := entered & ~self.masks.any(axis=1)).any():
-                raise ValueError(f"state {stuck.argmax()} is not terminal, so its mask must allow an action")
+                raise ValueError(
+                    f"state {stuck.argmax()} is not terminal, so its mask must allow an action"
+                )
 
     def _refuse_pair(self, bad: Bools, problem: str) -> None:
         if bad.any():
@@ -271,7 +290,11 @@ class TabularMDP:
 def _terminal_flags(terminal: Iterable[int], n_states: int) -> Bools:
     flags = np.zeros(n_states, bool)
     for state in terminal:
-        if not isinstance(state, int | np.integer) or isinstance(state, bool) or not 0 <= state < n_states:
+        if (
+            not isinstance(state, int | np.integer)
+            or isinstance(state, bool)
+            or not 0 <= state < n_states
+        ):
             raise ValueError(f"terminal must list states from 0 to {n_states - 1}, got {state!r}")
         flags[state] = True
     return flags

@@ -34,8 +34,8 @@ class TabularEnv(gym.Env[int, int]):
             checks.choice("render_mode", render_mode, self.metadata["render_modes"])
         self.mdp = mdp
         self.render_mode = render_mode
-        self.observation_space = gym.spaces.Discrete(mdp.n_states)
-        self.action_space = gym.spaces.Discrete(mdp.n_actions)
+        self.observation_space: gym.Space[Any] = gym.spaces.Discrete(mdp.n_states)
+        self.action_space: gym.Space[Any] = gym.spaces.Discrete(mdp.n_actions)
         self.s: int | None = None
         self.spec = EnvSpec(
             "SarsaTabular-v0",

@@ -51,7 +51,10 @@ class WindyEnv(TabularEnv):
     """
 
     def __init__(
-        self, king_moves: bool = False, stochastic_wind: bool = False, render_mode: str | None = None
+        self,
+        king_moves: bool = False,
+        stochastic_wind: bool = False,
+        render_mode: str | None = None,
     ) -> None:
         rows = [*["." * 10] * 3, "S......G..", *["." * 10] * 3]
         wind = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)

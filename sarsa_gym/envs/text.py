@@ -62,7 +62,8 @@ def frame(mdp: TabularMDP, state: int) -> str:
     rows, columns = window(layout, state)
     here = divmod(state, layout.shape[1])
     return "".join(
-        " ".join("@" if (r, c) == here else layout.cells[r][c] for c in columns) + "\n" for r in rows
+        " ".join("@" if (r, c) == here else layout.cells[r][c] for c in columns) + "\n"
+        for r in rows
     )
 
 

@@ -77,12 +77,16 @@ def read(core: Any, start: ArrayLike | None, masks: ArrayLike | None) -> dict[st
     """Return TabularMDP's arguments. Outcomes keep their order, and are never merged."""
     spaces = core.observation_space, core.action_space
     if not all(isinstance(space, gym.spaces.Discrete) and space.start == 0 for space in spaces):
-        raise ValueError(f"P needs Discrete spaces that start at 0, got {spaces[0]} and {spaces[1]}")
+        raise ValueError(
+            f"P needs Discrete spaces that start at 0, got {spaces[0]} and {spaces[1]}"
+        )
     n_states, n_actions = (int(space.n) for space in spaces)
     if start is None and (start := getattr(core, "initial_state_distrib", None)) is None:
         raise ValueError("the env has no initial_state_distrib; pass start= to TabularMDP.from_env")
     if np.shape(start) != (n_states,):
-        raise ValueError(f"the start distribution must have {n_states} entries, got {np.shape(start)}")
+        raise ValueError(
+            f"the start distribution must have {n_states} entries, got {np.shape(start)}"
+        )
     if masks is None and callable(getattr(core, "action_mask", None)):
         masks = [core.action_mask(state) for state in range(n_states)]
     rows: list[tuple[Any, Any, Any, Any]] = []
@@ -118,10 +122,14 @@ def check_by_playing(core: Any, start: Floats, masks: Bools | None) -> None:
     over = True
     for _ in range(_PROBE_STEPS):
         if over and not start[state] > 0:
-            raise ValueError(f"the env starts in state {state}, which its start distribution rules out")
+            raise ValueError(
+                f"the env starts in state {state}, which its start distribution rules out"
+            )
         shown = np.asarray(info.get("action_mask", np.ones(env.action_space.n)), bool)
         if "action_mask" in info and (shown != (True if masks is None else masks[state])).any():
-            raise ValueError(f"state {state} has an action mask that P lacks; pass masks= to from_env")
+            raise ValueError(
+                f"state {state} has an action mask that P lacks; pass masks= to from_env"
+            )
         action = int(rng.choice(np.flatnonzero(shown)))
         next_state, reward, terminated, truncated, info = env.step(action)
         if not any(
@@ -140,7 +148,9 @@ def _layout(core: Any) -> GridLayout | None:
     lake, cliff, _ = _stock_classes()
     up, left, down, right = (-1, 0), (0, -1), (1, 0), (0, 1)
     if lake in type(core).__mro__:
-        return GridLayout(tuple(row.tobytes().decode() for row in core.desc), (left, down, right, up))
+        return GridLayout(
+            tuple(row.tobytes().decode() for row in core.desc), (left, down, right, up)
+        )
     if cliff in type(core).__mro__:
         cells = np.where(core._cliff, "C", ".")
         cells.flat[core.start_state_index], cells[-1, -1] = "S", "G"

@@ -41,8 +41,8 @@ class Program:
         self._all_ours = True
         kind = self._lay_out(root)
         self._frame = struct.Struct("=" + "".join(self._formats))
-        self._memory = np.zeros(kind.words, np.int64)
-        self._address = self._memory.ctypes.data
+        self._memory = array("q", [0]) * kind.words
+        self._address = self._memory.buffer_info()[0]
         with _COMPILING:
             self._run = _compile(kind, cache=self._all_ours)
 
@@ -51,7 +51,9 @@ class Program:
         for stream, twin in self._streams:
             state, increment = stream.state
             words = state.to_bytes(16) + increment.to_bytes(16)
-            twin.high, twin.low, twin.increment_high, twin.increment_low = struct.unpack(">4q", words)
+            twin.high, twin.low, twin.increment_high, twin.increment_low = struct.unpack(
+                ">4q", words
+            )
         self._frame.pack_into(self._memory, 0, *[getattr(*place) for place in self._scalars])
         try:
             self._run(self._address, steps)
@@ -60,7 +62,9 @@ class Program:
             for (owner, name), value in zip(self._scalars, values, strict=True):
                 object.__setattr__(owner, name, value)
             for stream, twin in self._streams:
-                words = struct.pack(">4q", twin.high, twin.low, twin.increment_high, twin.increment_low)
+                words = struct.pack(
+                    ">4q", twin.high, twin.low, twin.increment_high, twin.increment_low
+                )
                 stream.state = int.from_bytes(words[:16]), int.from_bytes(words[16:])
 
     def _lay_out(self, owner: Any) -> Struct:
@@ -81,10 +85,11 @@ class Program:
                 fields[field.name] = self._lay_out_array(np.asarray(value), offset)
             elif dataclasses.is_dataclass(value):
                 fields[field.name] = Field(self._lay_out(value), offset)
-        code, ours = examine(type(owner))
+        cls: type = type(owner)
+        code, ours = examine(cls)
         self._all_ours &= ours
         words = len(self._formats) - start
-        return _struct(type(owner), tuple(fields.items()), words, code)
+        return _struct(cls, tuple(fields.items()), words, code)
 
     def _lay_out_array(self, values: np.ndarray[Any, Any], offset: int) -> Field:
         if values.ndim not in (1, 2) or not values.flags.c_contiguous:

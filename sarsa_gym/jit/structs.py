@@ -40,7 +40,7 @@ class Field(NamedTuple):
 class Struct(types.Type):
     """The numba type of a kernel object."""
 
-    def __init__(self, cls: type, fields: dict[str, Field], words: int, code: str) -> None:
+    def __init__(self, cls: Any, fields: dict[str, Field], words: int, code: str) -> None:
         self.cls, self.fields, self.words = cls, fields, words
         super().__init__(f"{cls.__name__}_{code}")
 
@@ -109,7 +109,9 @@ class _Attributes(templates.AttributeTemplate):
 
 
 def _address(context: Any, builder: Any, base: Any, offset: int, kind: Any) -> Any:
-    return builder.bitcast(builder.gep(base, [WORD(offset)]), context.get_data_type(kind).as_pointer())
+    return builder.bitcast(
+        builder.gep(base, [WORD(offset)]), context.get_data_type(kind).as_pointer()
+    )
 
 
 @lower_getattr_generic(Struct)
@@ -159,7 +161,9 @@ def _getitem(container: Any, index: Any) -> Any:
 def call_on_stack(context: Any, builder: Any, struct: Struct, address: Any, steps: Any) -> None:
     """Emit `object.advance(steps)` on a stack copy, whose fields LLVM can keep in registers."""
     home = builder.inttoptr(address, WORD.as_pointer())
-    copy = builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(WORD, struct.words)), home.type)
+    copy = builder.bitcast(
+        cgutils.alloca_once(builder, ir.ArrayType(WORD, struct.words)), home.type
+    )
     dispatcher = inlined(struct.cls.advance).dispatcher
     dispatcher.compile((struct, types.int64))
     advance = dispatcher.overloads[struct, types.int64]

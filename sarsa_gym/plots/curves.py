@@ -28,19 +28,25 @@ def learning_curves(
         width = math.ceil(len(result) / 200) or 1
         episodes = np.arange(1.0, len(result) + 1)
         (drawn,) = ax.plot(_means(episodes, width), _means(result.returns, width), **style.line(0))
-        entries.append((drawn, "while learning" + (f", mean of {width:,} episodes" if width > 1 else "")))
+        entries.append(
+            (drawn, "while learning" + (f", mean of {width:,} episodes" if width > 1 else ""))
+        )
         ax.set(xlabel="Episode", ylabel="Return")
     else:
         optimum = result.optimum if optimum is None else optimum
         for number, (label, outcome) in enumerate(result.items()):
             curve, look = outcome.curve, style.line(number)
             width = math.ceil(len(curve.x) / _MOST_POINTS)
-            x, mean, low, high = (_means(part, width) for part in (curve.x, curve.mean, curve.low, curve.high))
+            x, mean, low, high = (
+                _means(part, width) for part in (curve.x, curve.mean, curve.low, curve.high)
+            )
             ax.fill_between(x, low, high, color=look["color"], alpha=0.2, linewidth=0)
             entries.append((ax.plot(x, mean, **look)[0], str(label)))
         ax.set(xlabel=result.unit.capitalize(), ylabel="Return per episode (mean and 95% interval)")
     if optimum is not None and math.isfinite(optimum):
-        entries.append((ax.axhline(optimum, color="#555555", linestyle=":"), f"optimum, {optimum:.4g}"))
+        entries.append(
+            (ax.axhline(optimum, color="#555555", linestyle=":"), f"optimum, {optimum:.4g}")
+        )
     _skip_early_outliers(ax)
     ax.grid(alpha=0.3)
     style.legend(ax, entries)
@@ -56,7 +62,9 @@ def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = Non
     checks.choice("swept setting", setting, swept)
     lines: dict[str, list[Outcome]] = {}
     for outcome in result.values():
-        others = [f"{name}={outcome.arm.shown(name)}" for name in outcome.arm.swept if name != setting]
+        others = [
+            f"{name}={outcome.arm.shown(name)}" for name in outcome.arm.swept if name != setting
+        ]
         lines.setdefault(" ".join([str(outcome.arm.group), *others]), []).append(outcome)
     ax, entries = style.axes(ax), []
     for number, (label, outcomes) in enumerate(lines.items()):
@@ -69,7 +77,9 @@ def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = Non
         else:
             x = [outcome.arm.shown(setting) for outcome in outcomes]
         mean, low, high = np.array([outcome.estimate for outcome in outcomes]).T
-        drawn = ax.errorbar(x, mean, (mean - low, high - mean), capsize=2, **style.line(number, marked=True))
+        drawn = ax.errorbar(
+            x, mean, (mean - low, high - mean), capsize=2, **style.line(number, marked=True)
+        )
         entries.append((drawn.lines[0], label))
     ax.set(xlabel=setting, ylabel="Return per episode (mean and 95% interval)")
     _skip_outliers(ax, np.array([outcome.estimate.mean for outcome in result.values()]))

@@ -7,14 +7,12 @@ import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Circle, FancyArrowPatch, Patch
 from matplotlib.ticker import MaxNLocator
 
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.policy import greedy_policy
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.envs import sketch, text
-from sarsa_gym.envs.layouts import GraphLayout, GridLayout
+from sarsa_gym.envs.layouts import GridLayout
 from sarsa_gym.envs.mdp import TabularMDP
 from sarsa_gym.plots import style
 from sarsa_gym.solver import Solution
@@ -24,7 +22,9 @@ _CELL_NAMES = {"G": "goal", "H": "hole", "C": "cliff", "#": "wall"}
 _GREYS = {"G": "#FFFFFF", "H": "#BBBBBB", "C": "#BBBBBB", "#": "#333333"}
 
 
-def grid(values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes | None = None) -> Axes:
+def grid(
+    values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes | None = None
+) -> Axes:
     """Draw a grid's state values as a heat map, with the greedy policy as arrows."""
     mdp, q, policy = read_values(values, env)
     if not isinstance(layout := mdp.layout, GridLayout):
@@ -34,7 +34,9 @@ def grid(values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes
     v = q[np.arange(mdp.n_states), policy].reshape(layout.shape)
     live = mdp.live.reshape(layout.shape)
     image = ax.imshow(np.where(live, v, np.nan), cmap="viridis", interpolation="nearest")
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.03, 1)), label="Value of the best action")
+    ax.figure.colorbar(
+        image, cax=ax.inset_axes((1.03, 0, 0.03, 1)), label="Value of the best action"
+    )
     cells = np.array(layout.cells).view("U1").reshape(layout.shape)
     overlay = np.zeros((height, width, 4), np.float32)
     for cell, grey in _GREYS.items():
@@ -55,8 +57,16 @@ def grid(values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes
         for row, column in np.argwhere(cells == "S") if (cells == "S").sum() <= 4 else ():
             outline = [patheffects.withStroke(linewidth=2, foreground="white")]
             ax.text(column - 0.44, row - 0.42, "S", va="top", size=0.8 * size, path_effects=outline)
-    key = ", ".join(f"{'dark' if c == '#' else c}: {name}" for c, name in _CELL_NAMES.items() if (cells == c).any())
-    ax.set(xlabel=f"Column ({key})" if key else "Column", ylabel="Row", title="Values and greedy policy")
+    key = ", ".join(
+        f"{'dark' if c == '#' else c}: {name}"
+        for c, name in _CELL_NAMES.items()
+        if (cells == c).any()
+    )
+    ax.set(
+        xlabel=f"Column ({key})" if key else "Column",
+        ylabel="Row",
+        title="Values and greedy policy",
+    )
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return ax
@@ -66,5 +76,12 @@ def read_values(values: Agent | Solution, env: Any) -> tuple[TabularMDP, Floats,
     """Return the model, the action values and the greedy policy."""
     mdp = env if isinstance(env, TabularMDP) else TabularMDP.from_env(env)
     if values.q.shape != (mdp.n_states, mdp.n_actions):
-        raise ValueError(f"a table of shape {values.q.shape} does not belong to {mdp}; pass the task that it came from")
-    return mdp, values.q, values.policy if isinstance(values, Solution) else greedy_policy(values.q, mdp.legal)
+        raise ValueError(
+            f"a table of shape {values.q.shape} does not belong to {mdp}; "
+            "pass the task that it came from"
+        )
+    return (
+        mdp,
+        values.q,
+        values.policy if isinstance(values, Solution) else greedy_policy(values.q, mdp.legal),
+    )

@@ -18,13 +18,20 @@ _BEND = 0.1  # Keeps the two directions between a pair of nodes apart.
 _LETTER = 0.042 + 0.1j  # About a label letter's width and height, in data units.
 
 
-def graph(values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes | None = None) -> Axes:
+def graph(
+    values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes | None = None
+) -> Axes:
     """Draw a small task as a graph, with Q on its edges and the greedy ones in bold."""
     mdp, q, policy = read_values(values, env)
     if mdp.n_states > sketch.MAX_NODES:
-        raise ValueError(f"{mdp.n_states:,} states are too many to draw as a graph; the limit is {sketch.MAX_NODES}")
+        raise ValueError(
+            f"{mdp.n_states:,} states are too many to draw as a graph; the "
+            f"limit is {sketch.MAX_NODES}"
+        )
     ax, radius = style.axes(ax, (7, 5.5)), min(0.18, 2.4 / mdp.n_states)
-    places = {s: complex(1.3 * at.real, at.imag) for s, at in sketch.ring(range(mdp.n_states)).items()}
+    places = {
+        s: complex(1.3 * at.real, at.imag) for s, at in sketch.ring(range(mdp.n_states)).items()
+    }
     nodes, labels = {}, []
     for state, place in places.items():
         fill = sketch.CELL_COLOURS["S" if mdp.live[state] else "G"]
@@ -36,7 +43,9 @@ def graph(values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axe
             bold = policy[state] in actions
             colour, width = (sketch.PALETTE[0], 2.4) if bold else ("#777777", 1.0)
             if target == state:
-                ax.add_patch(Circle(_xy(start * (1 + radius)), 0.1, fill=False, ec=colour, lw=width))
+                ax.add_patch(
+                    Circle(_xy(start * (1 + radius)), 0.1, fill=False, ec=colour, lw=width)
+                )
                 spots = np.full(25, start * (1.17 + radius))
             else:
                 arrow = FancyArrowPatch(
@@ -46,24 +55,38 @@ def graph(values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axe
                 )  # fmt: skip
                 ax.add_patch(arrow)
                 along = np.linspace(0.2, 0.8, 25)
-                spots = start + (places[target] - start) * (along - 2j * _BEND * along * (1 - along))
+                spots = start + (places[target] - start) * (
+                    along - 2j * _BEND * along * (1 - along)
+                )
             implied = text.state_name(mdp, target) if mdp.layout else None
-            lines = [f"{q[state, a]:.2f}" if names[a] == implied else f"{names[a]}: {q[state, a]:.2f}" for a in actions]
+            lines = [
+                f"{q[state, a]:.2f}" if names[a] == implied else f"{names[a]}: {q[state, a]:.2f}"
+                for a in actions
+            ]
             labels.append((lines, spots, bold))
     _place_labels(ax, labels, [(place, radius * (2 + 2j)) for place in places.values()])
-    ax.set(xlim=(-1.8, 1.8), ylim=(-1.35, 1.35), aspect="equal", title="Q on each edge; greedy edges in bold")
+    ax.set(
+        xlim=(-1.8, 1.8),
+        ylim=(-1.35, 1.35),
+        aspect="equal",
+        title="Q on each edge; greedy edges in bold",
+    )
     ax.set_axis_off()
     return ax
 
 
-def _place_labels(ax: Axes, labels: list[tuple[list[str], Any, bool]], taken: list[tuple[complex, complex]]) -> None:
+def _place_labels(
+    ax: Axes, labels: list[tuple[list[str], Any, bool]], taken: list[tuple[complex, complex]]
+) -> None:
     """Put each label on its edge where it covers the least of other labels, nodes and edges."""
     all_spots = np.concatenate([spots for _, spots, _ in labels])
     for lines, spots, bold in labels:
         size = complex(_LETTER.real * (max(map(len, lines)) + 1), _LETTER.imag * len(lines))
         centres, sizes = np.array(taken).T
         others = all_spots[~np.isin(all_spots, spots)]
-        cost = 100 * _overlaps(spots, centres, size + sizes) + _overlaps(spots, others, size + 0.1 + 0.1j)
+        cost = 100 * _overlaps(spots, centres, size + sizes) + _overlaps(
+            spots, others, size + 0.1 + 0.1j
+        )
         spot = spots[(cost + np.linspace(-0.4, 0.6, len(spots)) ** 2).argmin()]
         taken.append((spot, size))
         box = {"fc": "white", "ec": "none", "pad": 1.5}
@@ -76,7 +99,7 @@ def _overlaps(spots: Any, centres: Any, sizes: Any) -> Any:
 
 
 def _write(ax: Axes, place: complex, words: str, **look: Any) -> None:
-    ax.text(*_xy(place), words, ha="center", va="center", **look, **style.literal())
+    ax.text(place.real, place.imag, words, ha="center", va="center", **look, **style.literal())
 
 
 def _xy(place: complex) -> tuple[float, float]:

@@ -35,10 +35,18 @@ def literal() -> dict[str, Any]:
 def legend(ax: Axes, entries: list[tuple[Any, str]]) -> None:
     """Add entries to the legend. Labels are set afterwards, as matplotlib hides "_name"."""
     if (old := ax.get_legend()) is not None:
-        entries = [*zip(old.legend_handles, (t.get_text() for t in old.get_texts()), strict=True), *entries]
+        entries = [
+            *zip(old.legend_handles, (t.get_text() for t in old.get_texts()), strict=True),
+            *entries,
+        ]
     place: dict[str, Any] = {"loc": "best"}
     if len(entries) > 8:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "x-small", "ncols": 1 + len(entries) // 25}
+        place = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1, 1),
+            "fontsize": "x-small",
+            "ncols": 1 + len(entries) // 25,
+        }
     box = ax.legend([handle for handle, _ in entries], ["x"] * len(entries), **place)
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set(text=label, **literal())

@@ -27,7 +27,9 @@ class Solution(PolicyValue):
     policy: Ints
 
 
-def solve(mdp: TabularMDP, *, gamma: float, epsilon: float = 0.0, horizon: int | None = None) -> Solution:
+def solve(
+    mdp: TabularMDP, *, gamma: float, epsilon: float = 0.0, horizon: int | None = None
+) -> Solution:
     """Return the optimal values and policy.
 
     Args:
@@ -56,7 +58,9 @@ def solve(mdp: TabularMDP, *, gamma: float, epsilon: float = 0.0, horizon: int |
     return Solution(v, _from_start(mdp, v), q, policy)
 
 
-def policy_value(mdp: TabularMDP, policy: ArrayLike, *, gamma: float, horizon: int | None = None) -> PolicyValue:
+def policy_value(
+    mdp: TabularMDP, policy: ArrayLike, *, gamma: float, horizon: int | None = None
+) -> PolicyValue:
     """Return the exact value of `policy`: an action for each state, or (S, A) probabilities.
 
     At gamma = 1 with no horizon, a policy that loops for ever is worth -inf, +inf or, if the loop
@@ -70,7 +74,11 @@ def policy_value(mdp: TabularMDP, policy: ArrayLike, *, gamma: float, horizon: i
 
     gamma, steps = _checked(mdp, gamma, horizon)
     chain = SparseModel.of(mdp).under(_probabilities(mdp, policy))
-    v = chains.value(chain, gamma) if horizon is None else optimal.backward_induction(chain, gamma, steps)
+    v = (
+        chains.value(chain, gamma)
+        if horizon is None
+        else optimal.backward_induction(chain, gamma, steps)
+    )
     return PolicyValue(v, _from_start(mdp, v))
 
 
@@ -79,7 +87,9 @@ def never_ends(mdp: TabularMDP, policy: ArrayLike) -> bool:
     from sarsa_gym.solver import chains
     from sarsa_gym.solver.model import SparseModel
 
-    return bool(chains.endless(SparseModel.of(mdp).under(_probabilities(mdp, policy)))[mdp.start > 0].any())
+    return bool(
+        chains.endless(SparseModel.of(mdp).under(_probabilities(mdp, policy)))[mdp.start > 0].any()
+    )
 
 
 def _checked(mdp: Any, gamma: Any, horizon: Any) -> tuple[float, int]:
@@ -98,8 +108,12 @@ def _from_start(mdp: TabularMDP, v: Floats) -> float:
 def _probabilities(mdp: TabularMDP, policy: ArrayLike) -> Floats:
     given, shape = np.asarray(policy), (mdp.n_states, mdp.n_actions)
     if given.shape not in (shape, shape[:1]) or given.dtype.kind not in "biuf":
-        raise ValueError(f"policy must be numbers of shape {shape[:1]} or {shape}, got {given.shape}")
-    chances = (given[:, None] == np.arange(mdp.n_actions) if given.ndim == 1 else given).astype(float)
+        raise ValueError(
+            f"policy must be numbers of shape {shape[:1]} or {shape}, got {given.shape}"
+        )
+    chances = (given[:, None] == np.arange(mdp.n_actions) if given.ndim == 1 else given).astype(
+        float
+    )
     totals = chances.sum(axis=1, keepdims=True)
     wrong = ~((chances >= 0).all(axis=1) & (abs(totals[:, 0] - 1) <= SUM_TOLERANCE))
     if given.ndim == 2:  # Normalising a terminal state's mask gives zeros or NaN, to no harm.
@@ -107,7 +121,9 @@ def _probabilities(mdp: TabularMDP, policy: ArrayLike) -> Floats:
         chances[unused], totals[unused], wrong[unused] = 1.0, mdp.n_actions, False
     if wrong.any():
         wanted = "probabilities that sum to 1" if given.ndim == 2 else f"0 to {mdp.n_actions - 1}"
-        raise ValueError(f"the policy gives state {wrong.argmax()} {given[wrong.argmax()]}; use {wanted}")
+        raise ValueError(
+            f"the policy gives state {wrong.argmax()} {given[wrong.argmax()]}; use {wanted}"
+        )
     masked = (chances > 0) & ~mdp.legal
     if masked.any() and (masked := masked & mdp.live[:, None]).any():
         state, action = np.argwhere(masked)[0]

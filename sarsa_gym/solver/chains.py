@@ -21,15 +21,21 @@ def value(chain: SparseModel, gamma: float, guess: Floats | None = None) -> Floa
     signs = _drift_signs(chain, labels, closed)[labels]
     rising, falling = _reaches(chain, signs > 0), _reaches(chain, signs < 0)
     if (both := rising & falling).any():
-        raise ValueError(f"state {both.argmax()} can loop to +inf or to -inf, so it has no value; {REMEDY}")
+        raise ValueError(
+            f"state {both.argmax()} can loop to +inf or to -inf, so it has no value; {REMEDY}"
+        )
     v = np.select([rising, falling], [np.inf, -np.inf], 0.0)
     # Only states that can still earn something need solving for.
-    passing = np.flatnonzero(_reaches(chain, chain.rewards != 0) & ~(closed[labels] | rising | falling))
+    passing = np.flatnonzero(
+        _reaches(chain, chain.rewards != 0) & ~(closed[labels] | rising | falling)
+    )
     if len(passing):
         equations = _Equations(chain.moves[passing][:, passing])
         steps = equations.solve(np.ones(len(passing)))
         if not 0.5 < steps.min() <= steps.max() < _LONGEST_EPISODE:
-            raise ValueError(f"episodes last too long for their value to be computed exactly; {REMEDY}")
+            raise ValueError(
+                f"episodes last too long for their value to be computed exactly; {REMEDY}"
+            )
         v[passing] = equations.solve(chain.rewards[passing])
     return v
 
@@ -58,8 +64,10 @@ def _closed_classes(chain: SparseModel) -> tuple[Ints, Bools]:
 
 def _drift_signs(chain: SparseModel, labels: Ints, closed: Bools) -> Floats:
     """Return the sign of each closed class's mean reward per step, and 0 for other classes."""
-    pays, costs = (closed & (np.bincount(labels, side) > 0) for side in (chain.rewards > 0, chain.rewards < 0))
-    signs = pays.astype(float) - costs
+    pays, costs = (
+        closed & (np.bincount(labels, side) > 0) for side in (chain.rewards > 0, chain.rewards < 0)
+    )
+    signs: Floats = pays.astype(float) - costs
     if (mixed := np.flatnonzero((pays & costs)[labels])).size:
         # The sign is that of the reward on one round trip from a chosen state of the class.
         classes, homes = np.unique(labels[mixed], return_index=True)
@@ -95,4 +103,4 @@ class _Equations:
                 self._factors = linalg.splu(self._matrix.tocsc())
             except RuntimeError:
                 raise ValueError(f"episodes last too long for an exact value; {REMEDY}") from None
-        return np.asarray(self._factors.solve(b)) + 0.0  # Adding 0 turns -0.0 into 0.0.
+        return np.asarray(self._factors.solve(b) + 0.0)  # Adding 0 turns -0.0 into 0.0.

@@ -32,7 +32,9 @@ class SparseModel:
         totals = np.add.reduceat(mdp.probabilities, firsts)
         chances = mdp.probabilities / np.repeat(totals, np.diff(offsets))
         ends = np.logical_or.reduceat(mdp.terminated & (chances > 0), firsts)
-        rewards = _expected(*(np.add.reduceat(chances * r, firsts) for r in (mdp.rewards, abs(mdp.rewards))))
+        rewards = _expected(
+            *(np.add.reduceat(chances * r, firsts) for r in (mdp.rewards, abs(mdp.rewards)))
+        )
         chances[mdp.terminated] = 0.0
         moves = sparse.csr_array(
             (chances, mdp.next_states.astype(np.int32), offsets), shape=(len(firsts), mdp.n_states)
@@ -57,7 +59,9 @@ class SparseModel:
     def following(self, policy: Ints) -> Self:
         """Return the chain of a policy given as one action per state."""
         pairs = np.arange(0, self.legal.size, self.legal.shape[1]) + policy
-        return type(self)(self.moves[pairs], self.rewards[pairs], self.ends[pairs], np.ones((len(pairs), 1), bool))
+        return type(self)(
+            self.moves[pairs], self.rewards[pairs], self.ends[pairs], np.ones((len(pairs), 1), bool)
+        )
 
     def exploring(self, epsilon: float) -> Self:
         """Return the model in which any action gives way to a random one with chance `epsilon`."""
@@ -65,13 +69,15 @@ class SparseModel:
             return self
         pairs, size = np.flatnonzero(self.legal), self.legal.size
         states = pairs // self.legal.shape[1]
-        owner = sparse.csr_array((np.ones(len(pairs)), (pairs, states)), shape=(size, len(self.legal)))
+        owner = sparse.csr_array(
+            (np.ones(len(pairs)), (pairs, states)), shape=(size, len(self.legal))
+        )
         at_random = sparse.diags_array(epsilon / self.legal.sum(axis=1)) @ owner.T
         weights = owner @ at_random + sparse.diags_array((1 - epsilon) * self.legal.ravel())
         return self._mixed(sparse.csr_array(weights), self.legal)
 
     def settled_at(self, states: Bools, legal: Bools) -> Self:
-        """Return the model in which `states` end at once for nothing, and others keep to `legal`."""
+        """Return the model in which `states` end at once for nothing, and others use `legal`."""
         gone = np.repeat(states, legal.shape[1])
         moves = sparse.csr_array(sparse.diags_array(1.0 - gone) @ self.moves)
         moves.eliminate_zeros()
@@ -98,7 +104,9 @@ class SparseModel:
         sources = np.flatnonzero((goals.reshape(allowed.shape) & allowed).any(axis=1))
         if not len(sources):
             return np.full(len(allowed), np.inf)
-        return np.asarray(csgraph.dijkstra(backwards, indices=sources, unweighted=True, min_only=True))
+        return np.asarray(
+            csgraph.dijkstra(backwards, indices=sources, unweighted=True, min_only=True)
+        )
 
     def paths_to(self, goals: Bools, allowed: Bools) -> Ints:
         """Return for each state an allowed action that may bring a goal pair nearer, or -1."""

@@ -52,7 +52,9 @@ def _improve(model: SparseModel, gamma: float, policy: Ints) -> tuple[Floats, In
         v = chains.value(model.following(policy), gamma, guess)
         if not np.isfinite(v).all():
             state = np.isfinite(v).argmin()
-            raise ValueError(f"the optimum is unbounded: state {state} can loop at a profit; {REMEDY}")
+            raise ValueError(
+                f"the optimum is unbounded: state {state} can loop at a profit; {REMEDY}"
+            )
         # A sweep carries news one step for a small part of the cost of an exact evaluation.
         guess, changed = v, False
         for _ in range(min(100 << evaluation, len(v))):

@@ -65,7 +65,9 @@ def study(
     path: pools.Path = "processes"
     if setup.model is not None:
         first = next(iter(arms.values()))
-        long = pacing.is_long(lambda e: first.agent(e, 0), CopiedEnv(*setup.model), budget, runs * len(arms))
+        long = pacing.is_long(
+            lambda e: first.agent(e, 0), CopiedEnv(*setup.model), budget, runs * len(arms)
+        )
         path = ("compiled" if extras.installed("numba") else path) if long else "inline"
 
     # Under 10^15, so that a spreadsheet keeps every digit of a seed.

@@ -32,7 +32,11 @@ class Arm:
 
 def expand(agents: Mapping[str, Mapping[str, Any]]) -> dict[str, Arm]:
     """Return an arm for each label, or for each combination of its swept values."""
-    if not isinstance(agents, Mapping) or not agents or not all(isinstance(s, Mapping) for s in agents.values()):
+    if (
+        not isinstance(agents, Mapping)
+        or not agents
+        or not all(isinstance(s, Mapping) for s in agents.values())
+    ):
         raise ValueError('agents must map labels to settings, as in {"sarsa": {"alpha": 0.5}}')
     arms: dict[str, Arm] = {}
     for group, given in agents.items():
@@ -41,7 +45,11 @@ def expand(agents: Mapping[str, Mapping[str, Any]]) -> dict[str, Arm]:
             raise ValueError(f"{group!r}: the list for {empty[0]} is empty; give it a value")
         for values in product(*sweeps.values()):
             swept = dict(zip(sweeps, values, strict=True))
-            label = " ".join([str(group), *(f"{k}={_show(v)}" for k, v in swept.items())]) if swept else group
+            label = (
+                " ".join([str(group), *(f"{k}={_show(v)}" for k, v in swept.items())])
+                if swept
+                else group
+            )
             if label in arms:
                 raise ValueError(f"the label {label!r} occurs twice; remove the repeated value")
             arms[label] = _checked_arm(label, group, {**given, **swept}, swept)

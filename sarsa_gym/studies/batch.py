@@ -8,6 +8,7 @@ import numpy as np
 from sarsa_gym.agents.agent import LEARNING_BRANCH, Agent
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.agents.loop import Loop
+from sarsa_gym.agents.rule import Rule
 from sarsa_gym.core.protocol import Buffer, Ints
 
 STEP_POINTS = 200  # Windows in the curve of a steps budget.
@@ -37,8 +38,9 @@ class Tally:
         """Return a tally of zeros."""
         points = curve_points(budget)
         windows = np.zeros(runs * points), np.zeros(runs * points, np.int64)
-        per_run = np.zeros(runs), *np.zeros((3, runs), np.int64)
-        return cls(points, budget.steps * (budget.unit == "step"), *windows, *per_run)
+        episodes, steps, truncated = np.zeros((3, runs), np.int64)
+        step_budget = budget.steps if budget.unit == "step" else 0
+        return cls(points, step_budget, *windows, np.zeros(runs), episodes, steps, truncated)
 
     def record(self, total: float, length: int, truncated: bool) -> bool:
         """Note a finished episode."""
@@ -61,23 +63,21 @@ class Tally:
 class Batch:
     """Plays one run for each seed. Between runs, it makes the agent as good as new."""
 
-    loop: Loop
+    loop: Loop[Rule, Tally]
     seeds: Buffer
     episodes: int
     steps: int
-    q: Buffer  # Flat views of the agent's own arrays.
+    q: Buffer  # A flat view of the agent's table.
     initial_q: Buffer
-    pair_visits: Buffer
-    state_visits: Buffer
     position: int = 0
 
     @classmethod
-    def of(cls, agent: Agent, loop: Loop, seeds: Ints) -> Self:
+    def of(cls, agent: Agent, loop: Loop[Rule, Tally], seeds: Ints) -> Self:
         """Return a batch around the loop of a new agent, which has the first seed."""
-        table = agent.table
-        q = table.q.ravel() if len(seeds) > 1 else np.zeros(0)
-        counts = (np.zeros(0, np.int64) if v is None else v for v in (table.pair_visits, table.state_visits))
-        return cls(loop, np.array(seeds, np.int64), loop.episodes_left, loop.steps_left, q, q.copy(), *counts)
+        q = agent.q.ravel() if len(seeds) > 1 else np.zeros(0)
+        return cls(
+            loop, np.array(seeds, np.int64), loop.episodes_left, loop.steps_left, q, q.copy()
+        )
 
     def advance(self, steps: int) -> None:
         """Play up to `steps` steps."""
@@ -97,10 +97,8 @@ class Batch:
         rule = loop.player
         for pair in range(len(self.q)):
             self.q[pair] = self.initial_q[pair]
-        for pair in range(len(self.pair_visits)):
-            self.pair_visits[pair] = 0
-        for state in range(len(self.state_visits)):
-            self.state_visits[state] = 0
+        rule.alpha.restart()
+        rule.explorer.rate.restart()
         rule.clock.steps = rule.clock.episodes = 0
         rule.explorer.rng.seed(self.seeds[self.position], LEARNING_BRANCH)
         env_seed = rule.begin_run()

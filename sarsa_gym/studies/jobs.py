@@ -63,12 +63,21 @@ class Setup:
     judge: Judge | None
 
     @classmethod
-    def of(cls, env: Any, arguments: dict[str, Any], budget: Budget, options: Any, *, exact: bool) -> Self:
+    def of(
+        cls, env: Any, arguments: dict[str, Any], budget: Budget, options: Any, *, exact: bool
+    ) -> Self:
         """Make the env once, to check it and to copy its model if that is exact."""
         if not callable(env) and not isinstance(env, str | os.PathLike):
-            raise TypeError("a study makes its own envs; pass an id, a file's path, or a function such as lambda: gym.make(...)")
-        factory = functools.partial(env, **arguments) if callable(env) else functools.partial(make_env, env, **arguments)
-        sample = factory()
+            raise TypeError(
+                "a study makes its own envs; pass an id, a file's path, or a function "
+                "such as lambda: gym.make(...)"
+            )
+        factory = (
+            functools.partial(env, **arguments)
+            if callable(env)
+            else functools.partial(make_env, env, **arguments)
+        )
+        sample: Any = factory()
         spaces.describe_env(sample)
         if not callable(env) and not is_file(env):
             # A worker has not run the user's `gym.register`, so it gets the registration itself.
@@ -124,13 +133,17 @@ def run_job(job: Job, stop: threading.Event | None = None) -> Chunk:
             raise
         except Exception as error:
             seed = job.seeds[min(tally.run, len(job.seeds) - 1)]
-            raise RuntimeError(f"the run of {arm.label!r} with seed {seed} failed: {error}") from error
+            raise RuntimeError(
+                f"the run of {arm.label!r} with seed {seed} failed: {error}"
+            ) from error
         if setup.judge:
             exact.append(setup.judge.exact_return(agent))
     return Chunk.of(tally, np.array(exact, float))
 
 
-def _play(agent: Agent, setup: Setup, tally: Tally, seeds: Ints, stop: threading.Event | None) -> None:
+def _play(
+    agent: Agent, setup: Setup, tally: Tally, seeds: Ints, stop: threading.Event | None
+) -> None:
     binding = bind(agent.env, agent.table, agent.settings.use_action_mask, setup.reset_options)
     with binding.applied_to(agent.rule):
         batch = Batch.of(agent, setup.budget.loop(binding.task, agent.rule, tally), seeds)

@@ -1,6 +1,5 @@
 """Hands a study's jobs to an executor, and takes the results back in order."""
 
-import functools
 import signal
 import threading
 from collections import deque
@@ -21,7 +20,11 @@ _ASSUMED_WORKERS = 16
 
 
 def run_jobs(
-    jobs: Sequence[Job], path: Path, workers: int | None, executor: Executor | None, store: Store | None
+    jobs: Sequence[Job],
+    path: Path,
+    workers: int | None,
+    executor: Executor | None,
+    store: Store | None,
 ) -> Generator[Chunk, None, None]:
     """Yield each job's result in order. `store` gets each new one as soon as it is finished."""
     with ExitStack() as cleanup:
@@ -51,20 +54,25 @@ def _open(
     cleanup: ExitStack, path: Path, workers: int | None, executor: Executor | None
 ) -> tuple[Callable[[Job], Future[Chunk]], int]:
     if executor is not None:
-        return functools.partial(executor.submit, run_job), _JOBS_PER_WORKER * (workers or _ASSUMED_WORKERS)
+        return lambda job: executor.submit(run_job, job), _JOBS_PER_WORKER * (
+            workers or _ASSUMED_WORKERS
+        )
     if path == "inline" or workers == 1:
         return _run_here, 1
     import loky
 
     workers = workers or loky.cpu_count()
     if path == "compiled":
-        stop, threads = threading.Event(), cleanup.enter_context(futures.ThreadPoolExecutor(workers))
+        stop, threads = (
+            threading.Event(),
+            cleanup.enter_context(futures.ThreadPoolExecutor(workers)),
+        )
         cleanup.callback(stop.set)
         return lambda job: threads.submit(run_job, job, stop), _JOBS_PER_WORKER * workers
     # loky's workers need no `if __name__ == "__main__"`, so scripts and notebooks just work.
     processes = loky.ProcessPoolExecutor(workers, initializer=_ignore_ctrl_c)
     cleanup.callback(processes.shutdown, kill_workers=True)
-    return functools.partial(processes.submit, run_job), _JOBS_PER_WORKER * workers
+    return lambda job: processes.submit(run_job, job), _JOBS_PER_WORKER * workers
 
 
 def _run_here(job: Job) -> Future[Chunk]:

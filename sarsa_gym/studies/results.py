@@ -41,7 +41,15 @@ class Chunk:
         mean = curves.mean(axis=0)
         curves -= mean
         squares = np.square(curves, out=curves).sum(axis=0)
-        return cls(mean, squares, run_means, counts.sum(axis=1), tally.steps, tally.truncated, exact_returns)
+        return cls(
+            mean,
+            squares,
+            run_means,
+            counts.sum(axis=1),
+            tally.steps,
+            tally.truncated,
+            exact_returns,
+        )
 
 
 def _fill_windows(curves: Floats, filled: Any, fallback: Floats) -> Floats:
@@ -69,7 +77,9 @@ class Totals:
         share = added / (self.runs + added)
         self.squares = self.squares + chunk.squares + shift**2 * (self.runs * share)
         self.mean, self.runs = self.mean + shift * share, self.runs + added
-        self.per_run.append((chunk.run_means, chunk.episodes, chunk.steps, chunk.truncated, chunk.exact_returns))
+        self.per_run.append(
+            (chunk.run_means, chunk.episodes, chunk.steps, chunk.truncated, chunk.exact_returns)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +113,12 @@ class Outcome:
             x = x * budget.steps // len(x)
         half = stats.half_width(totals.squares / max(totals.runs - 1, 1), totals.runs)
         curve = Curve(x, totals.mean, totals.mean - half, totals.mean + half)
-        means, episodes, steps, truncated, exact = map(np.concatenate, zip(*totals.per_run, strict=True))
-        return cls(arm, seeds, curve, means, episodes, steps, truncated, exact if len(exact) else None)
+        means, episodes, steps, truncated, exact = map(
+            np.concatenate, zip(*totals.per_run, strict=True)
+        )
+        return cls(
+            arm, seeds, curve, means, episodes, steps, truncated, exact if len(exact) else None
+        )
 
     @property
     def estimate(self) -> stats.Estimate:
@@ -141,7 +155,9 @@ class StudyResult(Mapping[str, Outcome]):
         """Return each label's run means, or exact returns, in rliable's shape: (runs, 1 task)."""
         if exact and self.optimum is None:
             raise ValueError("this study has no exact returns; run it with exact=True")
-        return {k: np.array(o.exact_returns if exact else o.run_means)[:, None] for k, o in self.items()}
+        return {
+            k: np.array(o.exact_returns if exact else o.run_means)[:, None] for k, o in self.items()
+        }
 
     def summary(self) -> list[dict[str, Any]]:
         """Return one row for each label, ready for `pandas.DataFrame`."""
@@ -174,10 +190,17 @@ class StudyResult(Mapping[str, Outcome]):
 
     def __repr__(self) -> str:
         rows = [{**row, "label": printable(str(row["label"]))} for row in self.summary()]
-        cells = [list(rows[0]), *([f"{v:.6g}" if isinstance(v, float) else str(v) for v in row.values()] for row in rows)]
+        cells = [
+            list(rows[0]),
+            *(
+                [f"{v:.6g}" if isinstance(v, float) else str(v) for v in row.values()]
+                for row in rows
+            ),
+        ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         return "\n".join(
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in cells
         )
 
     def _columns(self, table: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -195,4 +218,8 @@ class StudyResult(Mapping[str, Outcome]):
 
 def _as_text(label: str) -> str:
     """Keep a spreadsheet from running a label as a formula."""
-    return f"'{label}" if label.lstrip().startswith(("=", "+", "-", "@")) or label[:1] in "\t\r" else label
+    return (
+        f"'{label}"
+        if label.lstrip().startswith(("=", "+", "-", "@")) or label[:1] in "\t\r"
+        else label
+    )

@@ -33,7 +33,9 @@ class Store:
         if setup.factory:
             env = setup.factory()
             task = _digest((setup.factory, env)), list(_probe(env, setup.reset_options))
-        self._setup = _digest((_own_source(), task, setup.budget, setup.reset_options, bool(setup.judge)))
+        self._setup = _digest(
+            (_own_source(), task, setup.budget, setup.reset_options, bool(setup.judge))
+        )
         self._arms: dict[str, str] = {}
 
     def get(self, job: Job) -> Chunk | None:
@@ -61,7 +63,9 @@ class Store:
 @functools.cache
 def _own_source() -> list[bytes]:
     package = Path(__file__).parent.parent
-    files = sorted(file for part in ("agents", "studies") for file in (package / part).rglob("*.py"))
+    files = sorted(
+        file for part in ("agents", "studies") for file in (package / part).rglob("*.py")
+    )
     return [file.read_bytes() for file in files]
 
 
@@ -123,7 +127,9 @@ def _code_parts(value: Any) -> list[Any]:
     if library in ("gymnasium", "numpy", "sarsa_gym", "builtins", "typing", "abc"):
         return [value.__qualname__]
     if isinstance(value, type):
-        members = [(k, v) for k, v in vars(value).items() if k == "__init__" or not k.startswith("__")]
+        members = [
+            (k, v) for k, v in vars(value).items() if k == "__init__" or not k.startswith("__")
+        ]
         return [value.__bases__, members]
     parts = [value.__code__, value.__defaults__, value.__kwdefaults__]
     for cell in value.__closure__ or ():

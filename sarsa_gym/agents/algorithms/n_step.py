@@ -33,4 +33,6 @@ class NStepRule(Rule):
             self.nudge(trail.states[0], trail.actions[0], target)
             trail.size -= 1
             for age in range(trail.size):
-                trail.put(age, trail.states[age + 1], trail.actions[age + 1], trail.numbers[age + 1])
+                trail.put(
+                    age, trail.states[age + 1], trail.actions[age + 1], trail.numbers[age + 1]
+                )

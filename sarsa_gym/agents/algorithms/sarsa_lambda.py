@@ -55,7 +55,7 @@ class ReplacingRule(Rule):
                 self.q[state][action] += trace * (error + correction)
                 trail.put(kept, state, action, trace)
                 kept += 1
-        alpha = self.alpha.use(self.clock, step.state * self.n_actions + step.action)
+        alpha = self.alpha.use(self.clock, step.state * self.n_actions + step.action, error)
         own = self.visited(own, alpha)
         self.q[step.state][step.action] += own * error + (own - alpha) * correction
         trail.put(kept, step.state, step.action, own)
@@ -79,7 +79,11 @@ class TrueOnlineRule(ReplacingRule):
         return value - self.trail.last_value
 
 
-TRACES = {"replacing": ReplacingRule, "accumulating": AccumulatingRule, "true_online": TrueOnlineRule}
+TRACES = {
+    "replacing": ReplacingRule,
+    "accumulating": AccumulatingRule,
+    "true_online": TrueOnlineRule,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +102,15 @@ class LambdaSettings(Settings):
 
 
 class SarsaLambda(Agent, algorithm="sarsa_lambda"):
-    """SARSA with eligibility traces. Takes `lam` (0.9) and `trace` besides the settings of `Agent`."""
+    """SARSA with eligibility traces. Adds `lam` and `trace` to the settings of `Agent`."""
 
     settings_type = LambdaSettings
 
     def make_rule(self, **parts: Any) -> Rule:
         settings, table = self.settings, self.table
         assert isinstance(settings, LambdaSettings)
-        parts["trail"] = Trail.with_room_for(min(table.observations.size * table.n_actions, MAX_TRACES))
+        parts["trail"] = Trail.with_room_for(
+            min(table.observations.size * table.n_actions, MAX_TRACES)
+        )
         scale = 1.0 + float(np.max(np.abs(settings.initial_q)))
         return TRACES[settings.trace](**parts, lam=settings.lam, largest_reward=scale)
