@@ -2,8 +2,10 @@
 
 import ctypes
 import functools
+import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,6 +21,8 @@ from sarsa_gym.envs.compiled import exact_model
 
 # The settings that both baselines have built in.
 CONSTANT: dict[str, Any] = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "use_action_mask": False}
+TASKS = ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4")
+RATE_COLUMNS = ("What", "Million a second", "Ratio")
 Job = Callable[[], float]  # Does some work, and returns how much.
 
 
@@ -84,11 +88,64 @@ def compare(ours: Job, theirs: Job, rounds: int = 5) -> tuple[float, float]:
     return statistics.median(a for a, _ in pairs), statistics.median(a / b for a, b in pairs)
 
 
+def row(*cells: object) -> None:
+    """Print one row of a Markdown table."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(title: str, *columns: str) -> None:
+    """Start a table."""
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
 def report(what: str, ours: Job, theirs: Job, baseline: str, rounds: int = 5) -> float:
-    """Print one row, and return its ratio."""
+    """Print a row with our rate and the ratio, and return the ratio."""
     rate, ratio = compare(ours, theirs, rounds)
-    print(f"| {what} | {rate / 1e6:.3g} M/s | {ratio:.2f}x {baseline} |", flush=True)
+    row(what, f"{rate / 1e6:.3g}", f"{ratio:.2f} x {baseline}")
     return ratio
+
+
+def fresh_process(code: str, **environment: str) -> tuple[float, float, str]:
+    """Run Python code, and return its seconds, its peak memory in MB, and what it printed."""
+    peak = "\nprint(next(l for l in open('/proc/self/status') if 'VmHWM' in l).split()[1])"
+    began = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", code + peak],
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        env=os.environ | environment,
+    )
+    printed, _, kilobytes = done.stdout.strip().rpartition("\n")
+    return time.perf_counter() - began, int(kilobytes) / 1000, printed
+
+
+def random_map(size: int, seed: int, walls: float = 0.1, holes: float = 0.0) -> list[str]:
+    """Return a map from corner to corner. Two edges are left clear, so that there is a way."""
+    cells = np.random.default_rng(seed).choice(
+        list(".#H"), (size, size), p=[1 - walls - holes, walls, holes]
+    )
+    cells[0], cells[:, -1] = ".", "."
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    return ["".join(line) for line in cells]
+
+
+def random_edges(nodes: int, seed: int) -> list[tuple[int, int, float]]:
+    """Return four edges from each node: to the next, and to three at random. The last node ends."""
+    rng = np.random.default_rng(seed)
+    jumps = 1 + np.cumsum(rng.integers(1, nodes // 4, (nodes, 4)) * [0, 1, 1, 1], axis=1)
+    targets, costs = (
+        (np.arange(nodes)[:, None] + jumps) % (nodes + 1),
+        rng.random((nodes, 4)).round(3),
+    )
+    return [
+        (n // 4, to, -cost)
+        for n, (to, cost) in enumerate(
+            zip(targets.ravel().tolist(), costs.ravel().tolist(), strict=True)
+        )
+    ]
 
 
 def random_lake(size: int, seed: int, **options: Any) -> gym.Env[Any, Any]:

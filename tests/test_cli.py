@@ -53,7 +53,7 @@ def test_without_the_extras(cli, monkeypatch):
 
 
 def test_a_small_job_never_loads_numba():
-    code = "import sys; from sarsa_gym.cli import main; main(sys.argv[1:]); print('numba' in sys.modules)"
+    code = "import sys, sarsa_gym.cli as cli; cli.main(); print('numba' in sys.modules)"
     assert run_python(code, "train", "--config", ROOT / "agents/grid-classic.toml").endswith(
         "False\n"
     )
@@ -135,7 +135,8 @@ def test_study(cli, tmp_path):
     (tmp_path / "tasks").mkdir()
     (tmp_path / "tasks/m.txt").write_text("S.G")
     (tmp_path / "tasks/s.toml").write_text(
-        'env = "m.txt"\nruns = 3\nepisodes = 5\nalpha = [0.1, 1]\n[agents.a]\n[agents.b]\nalpha = 0.5'
+        'env = "m.txt"\nruns = 3\nepisodes = 5\nalpha = [0.1, 1]\n'
+        "[agents.a]\n[agents.b]\nalpha = 0.5"
     )
     data = cli("study tasks/s.toml --json --output out --plot s.svg")
     assert [row["label"] for row in data["summary"]] == ["a alpha=0.1", "a alpha=1", "b"]

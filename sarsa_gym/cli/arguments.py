@@ -98,7 +98,7 @@ class Task:
 
     @classmethod
     def of(cls, options: argparse.Namespace, earlier: dict[str, Any]) -> "Task":
-        """Return the task that the flags give, on top of one from a config file or a saved agent."""
+        """Return the task that the flags give, on top of that of a config file or saved agent."""
         if (
             options.env
             and earlier.get("env")

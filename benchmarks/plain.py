@@ -1,0 +1,115 @@
+"""Speed through reset and step."""
+
+import random
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import hand_loop
+import numpy as np
+from measure import CONSTANT, RATE_COLUMNS, TASKS, heading, learn_job, random_lake, report
+from table_rl.explorers.epsilon_greedy import ConstantEpsilonGreedy
+from table_rl.learners.sarsa import SARSA
+from table_rl.step_size_schedulers.basic_step_size_schedulers import ConstantStepSize
+
+import sarsa_gym as sg
+
+STEPS, ROUNDS = 50_000, 9
+
+
+def table_rl(env: gym.Env[Any, Any], steps: int) -> int:
+    states, actions = int(env.observation_space.n), int(env.action_space.n)
+    agent = SARSA(states, actions, ConstantStepSize(0.1), ConstantEpsilonGreedy(0.1, actions))
+    observation, _ = env.reset(seed=0)
+    for _ in range(steps):
+        observation, reward, terminated, truncated, _ = env.step(agent.act(observation, True))
+        agent.observe(observation, reward, terminated, truncated, True)
+        if terminated or truncated:
+            observation, _ = env.reset()
+    return steps
+
+
+def dict_loop(env: gym.Env[Any, Any], steps: int) -> int:
+    """hand_loop.py with a dict for its table."""
+    rng, actions = random.Random(0), int(env.action_space.n)
+    table: dict[Any, list[float]] = defaultdict(lambda: [0.0] * actions)
+
+    def choose(values: list[float]) -> int:
+        if rng.random() < 0.1:
+            return rng.randrange(actions)
+        best = max(values)
+        if values.count(best) == 1:
+            return values.index(best)
+        return rng.choice([a for a in range(actions) if values[a] == best])
+
+    values = table[env.reset(seed=0)[0]]
+    action = choose(values)
+    for _ in range(steps):
+        observation, reward, terminated, truncated, _ = env.step(action)
+        after = table[observation]
+        following = choose(after)
+        values[action] += 0.1 * (
+            reward + (0.0 if terminated else 0.99 * after[following]) - values[action]
+        )
+        values, action = after, following
+        if terminated or truncated:
+            values = table[env.reset()[0]]
+            action = choose(values)
+    return steps
+
+
+def as_tuples(size: int) -> gym.Env[Any, Any]:
+    """Return a lake whose observations are pairs from a space of 10^12."""
+    space = gym.spaces.Tuple([gym.spaces.Discrete(10**6)] * 2)
+    lake = gym.make(
+        "FrozenLake-v1",
+        desc=["S" * size] * (size - 1) + ["S" * (size - 1) + "G"],
+        max_episode_steps=10**4,
+    )
+    return gym.wrappers.TransformObservation(lake, lambda state: divmod(state, size), space)
+
+
+def stepping(env: gym.Env[Any, Any]) -> int:
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=STEPS).tolist()
+    env.reset(seed=0)
+    for action in actions:
+        result = env.step(action)
+        if result[2] or result[3]:
+            env.reset()
+    return STEPS
+
+
+def main() -> None:
+    heading("Through reset and step", *RATE_COLUMNS)
+    envs = {name: gym.make(name) for name in TASKS} | {
+        "A generated 20x20 lake": random_lake(20, 71)
+    }
+    for name, env in envs.items():
+        by_hand, ours = partial(hand_loop.train, env, STEPS), learn_job(env, STEPS, **CONSTANT)
+        report(f"{name}, constant", ours, by_hand, "hand loop", ROUNDS)
+        report(f"{name}, defaults", learn_job(env, STEPS), by_hand, "hand loop", ROUNDS)
+        report(f"{name}, constant", ours, partial(table_rl, env, STEPS // 5), "table-rl", 3)
+    for name, env in {
+        "Blackjack-v1": gym.make("Blackjack-v1"),
+        "Rows on demand, 10,000 states": as_tuples(100),
+    }.items():
+        report(name, learn_job(env, STEPS, **CONSTANT), partial(dict_loop, env, STEPS), "dict loop")
+    for name in "SarsaGrid-v0", "SarsaWindy-v0", "SarsaChain-v0":
+        report(
+            f"`step` of {name}",
+            partial(stepping, gym.make(name)),
+            partial(stepping, envs[TASKS[0]]),
+            "FrozenLake's",
+        )
+    batch = np.random.default_rng(0).integers(500, size=100_000)
+    for name, masked in ("no masks", False), ("Taxi's masks", True):
+        agent = sg.Sarsa(envs["Taxi-v4"], use_action_mask=masked, seed=0)
+        agent.learn(steps=STEPS)
+        report(
+            f"`predict` on 100,000, {name}",
+            lambda agent=agent: len(agent.predict(batch)[0]),
+            lambda agent=agent: len(agent.q[batch].argmax(1)),
+            "numpy's argmax",
+            25,
+        )

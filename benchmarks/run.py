@@ -1,0 +1,20 @@
+"""Prints the tables of docs/performance.md, docs/agents.md and docs/studies.md.
+
+    python benchmarks/run.py [SECTION ...]
+
+Needs Linux, a C compiler and the `bench` extra. Run it while the machine is otherwise idle.
+"""
+
+import argparse
+import importlib
+
+SECTIONS = ("plain", "compiled", "studies", "startup", "sizes", "defaults", "textbook")
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    chosen = parser.parse_args().sections or SECTIONS
+    if unknown := set(chosen) - set(SECTIONS):
+        parser.error(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    for section in chosen:
+        importlib.import_module(section).main()
