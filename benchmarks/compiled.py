@@ -62,12 +62,12 @@ def main() -> None:
             jobs["masks"] = learn_job(env, STEPS, **CONSTANT | {"use_action_mask": True})
         for feature, job in jobs.items():
             report(f"{name}, {feature}", job, base, "one-step SARSA", 3)
-    small, large = (sg.compile(sg.map_env(random_map(size, 75))) for size in (100, 1000))
-    for name, cls, more in (
-        ("8-step SARSA", sg.Sarsa, {"n_steps": 8}),
-        ("Lambda 0.9", sg.SarsaLambda, {}),
-    ):
-        on_small, on_large = (
-            learn_job(env, STEPS // 5, cls, **CONSTANT, **more) for env in (small, large)
-        )
-        report(f"{name}, a million states", on_large, on_small, "10,000 states", 3)
+    for size in 100, 1000:
+        env = sg.compile(sg.map_env(random_map(size, 75)))
+        base = learn_job(env, STEPS // 2, **CONSTANT)
+        for name, cls, more in (
+            ("8-step SARSA", sg.Sarsa, {"n_steps": 8}),
+            ("Lambda 0.9", sg.SarsaLambda, {}),
+        ):
+            job = learn_job(env, STEPS // 2, cls, **CONSTANT, **more)
+            report(f"{name}, {size**2:,} states", job, base, "one-step SARSA", 3)

@@ -71,12 +71,14 @@ def as_tuples(size: int) -> gym.Env[Any, Any]:
 
 
 def stepping(env: gym.Env[Any, Any]) -> int:
-    actions = np.random.default_rng(0).integers(env.action_space.n, size=STEPS).tolist()
+    """Take random steps from random live states, with no resets among them."""
+    rng, core = np.random.default_rng(0), env.unwrapped
+    states = rng.choice(np.flatnonzero(sg.TabularMDP.from_env(env).live), STEPS).tolist()
     env.reset(seed=0)
-    for action in actions:
-        result = env.step(action)
-        if result[2] or result[3]:
-            env.reset()
+    for core.s, action in zip(
+        states, rng.integers(env.action_space.n, size=STEPS).tolist(), strict=True
+    ):
+        env.step(action)
     return STEPS
 
 

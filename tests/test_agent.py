@@ -85,7 +85,7 @@ def test_the_end_of_a_steps_budget_truncates():
 
 def test_the_history_grows_past_its_first_arrays(monkeypatch):
     whole = trained(gym.make("SarsaGrid-v0"))
-    monkeypatch.setattr(sg.agents.history, "FIRST_ROOM", 3)
+    monkeypatch.setattr("sarsa_gym.agents.history.FIRST_ROOM", 3)
     assert_same_run(whole, trained(gym.make("SarsaGrid-v0")))
     assert_same_run(whole, trained(sg.compile(gym.make("SarsaGrid-v0"))))
 

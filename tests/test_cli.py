@@ -48,7 +48,7 @@ def test_a_long_job_compiles_to_the_same_table(cli):
 
 
 def test_without_the_extras(cli, monkeypatch):
-    monkeypatch.setattr(sg.core.extras, "installed", lambda package: False)
+    monkeypatch.setattr("sarsa_gym.core.extras.installed", lambda package: False)
     assert "pip install numba" in cli("train SarsaChain-v0 --steps 200000")
 
 
@@ -127,7 +127,7 @@ def test_ctrl_c_saves_first(cli, monkeypatch):
         learn(agent, **how)
 
     monkeypatch.setattr(sg.Agent, "learn", interrupted)
-    assert "saved a.npz" in cli("train Blackjack-v1 --steps 1e12 --save a.npz", status=130)
+    assert "saved a.npz" in cli("train Blackjack-v1 --steps 1e6 --save a.npz", status=130)
     assert sg.load("a.npz").steps >= 100
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -166,7 +167,7 @@ def test_refusals(make, reason):
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(sg.core.extras, "installed", lambda package: False)
+    monkeypatch.setattr("sarsa_gym.core.extras.installed", lambda package: False)
     with pytest.raises(ImportError, match="pip install numba"):
         sg.compile(gym.make(CLIFF))
 
@@ -183,10 +184,21 @@ def test_ctrl_c_leaves_a_usable_agent(make):
 
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        agent.learn(steps=10**15)
+        agent.learn(steps=10**8)
     assert len(agent.history) > 100
     assert len(agent.learn(episodes=5)) == 5
     assert agent.predict(1)[0] == 1
+
+
+def test_ctrl_c_stops_learning_even_if_the_env_swallows_it():
+    def swallow(reward):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return reward
+
+    with pytest.raises(KeyboardInterrupt):
+        sg.Sarsa(gym.wrappers.TransformReward(gym.make(CLIFF), swallow)).learn(steps=1000)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @dataclass

@@ -69,6 +69,10 @@ def test_discretised_mountain_car():
     assert history.lengths[-20:].mean() < 500  # Random play almost never gets there in 1,000.
 
 
+def test_every_public_name_exists():
+    assert [getattr(sg, name).__name__ for name in sg.__all__] == sg.__all__
+
+
 def test_make_needs_no_import_and_loads_nothing_heavy():
     code = (
         "import sys, gymnasium as gym; env = gym.make('sarsa_gym:SarsaGrid-v0'); import sarsa_gym;"

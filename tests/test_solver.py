@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import sarsa_gym as sg
 from sarsa_gym.envs.graphs import Edge, graph_model
+from sarsa_gym.solver import never_ends
 
 
 def graph(*edges):
@@ -77,7 +78,7 @@ def test_exploring_around_the_optimal_cliff_path():
 )
 def test_free_loops_do_not_keep_the_policy_from_arriving(mdp):
     best = sg.solve(mdp, gamma=1)
-    assert not sg.solver.never_ends(mdp, best.policy)
+    assert not never_ends(mdp, best.policy)
     assert sg.policy_value(mdp, best.policy, gamma=1, horizon=20_000).start_value == pytest.approx(
         best.start_value
     )

@@ -119,6 +119,21 @@ def test_actions_with_a_start():
     assert set(env.played) == {10, 11}
 
 
+@pytest.mark.parametrize(
+    ("space", "mask"),
+    [
+        (spaces.MultiDiscrete([2, 3]), ([0, 1], [1, 0, 1])),
+        (spaces.MultiDiscrete([2, 3]), [0, 0, 0, 1, 0, 1]),
+        (spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3)]), ([0, 1], [1, 0, 1])),
+        (spaces.Dict(a=spaces.Discrete(2), b=spaces.Discrete(3)), {"b": [1, 0, 1], "a": [0, 1]}),
+    ],
+)
+def test_masks_of_actions_with_parts(space, mask):
+    agent = sg.Sarsa(Script([], actions=space), epsilon=1, seed=0)
+    actions = [agent.act(0, mask) for _ in range(50)]
+    assert {tuple(a.values() if isinstance(a, dict) else a) for a in actions} == {(1, 0), (1, 2)}
+
+
 def test_forms_of_one_observation_share_a_row():
     agent = sg.Sarsa(gym.make("Blackjack-v1"))
     agent.q_values((14, 10, 0))[:] = 0, 1

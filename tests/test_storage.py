@@ -80,7 +80,7 @@ def test_a_file_of_format_1_opens():
     assert (agent.episodes, agent.seed, agent.settings.gamma) == (200, 0, 0.9)
     assert agent.settings.alpha == sg.Inverse(per="visit")
     assert agent.q[[1, 2, 3], [2, 1, 0]].tolist() == [1, 1, 1]  # The edges into F.
-    assert agent.table.masks.sum(axis=1).tolist() == [2, 3, 2, 1, 3]
+    assert agent.table.masks.flags.sum(axis=1).tolist() == [2, 3, 2, 1, 3]
     assert sum(agent.table.counters["pair_visits"]) == agent.steps
     assert agent.learn(episodes=5).returns.tolist() == [1] * 5
 

@@ -13,8 +13,9 @@ from sarsa_gym.agents import driver, policy, spaces, storage
 from sarsa_gym.agents.binding import bind
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.agents.exploration import EpsilonGreedy, Explorer, Softmax
-from sarsa_gym.agents.gym_task import note_mask, read_reward
+from sarsa_gym.agents.gym_task import read_reward
 from sarsa_gym.agents.history import History, Log
+from sarsa_gym.agents.masks import note_mask, note_next_mask
 from sarsa_gym.agents.rates import Clock, make_rate
 from sarsa_gym.agents.rule import Rule, Trail
 from sarsa_gym.agents.schedules import Schedule
@@ -238,7 +239,7 @@ class Agent:
         """Return an exploring action. In a loop of your own, it opens each episode."""
         state = self.table.admit(observation)
         if action_mask is not None and self.settings.use_action_mask:
-            self.table.set_mask(state, action_mask)
+            note_mask(self.table.masks, state, action_mask)
         return self.table.action(self.rule.choose(state))
 
     def update(
@@ -269,7 +270,7 @@ class Agent:
             checks.flag("truncated", truncated),
         )
         if action_mask is not None and self.settings.use_action_mask:
-            note_mask(table, step, action_mask)
+            note_next_mask(table.masks, step, action_mask)
         if next_action is not None:
             step.next_action, step.next_action_given = table.action_index(next_action), True
         if self._reached not in (None, step.state):  # The last episode was left unfinished.
@@ -346,7 +347,7 @@ class Agent:
         )
         self.rule = self.make_rule(
             q=table.rows,
-            legal=table.legal,
+            legal=table.masks.legal,
             n_actions=table.n_actions,
             gamma=settings.gamma,
             alpha=make_rate(settings.alpha, partial(table.add_counter, "pair")),

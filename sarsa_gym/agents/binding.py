@@ -35,14 +35,14 @@ class Binding:
             rule.q, rule.legal = self.q, self.legal
             yield
         finally:
-            rule.q, rule.legal = self.table.rows, self.table.legal
+            rule.q, rule.legal = self.table.rows, self.table.masks.legal
             rule.trail.size = 0
             self.note_masks()
 
     def note_masks(self) -> None:
         """Have the table remember the masks that a compiled task has shown."""
         if self.masks is not None:
-            self.table.set_masks(self.seen, self.masks)
+            self.table.masks.store_many(self.masks, self.seen)
 
 
 def bind(env: Any, table: Table, use_masks: bool, reset_options: dict[str, Any] | None) -> Binding:
@@ -51,11 +51,9 @@ def bind(env: Any, table: Table, use_masks: bool, reset_options: dict[str, Any] 
         raise TypeError(f"reset_options must be a dict, got {reset_options!r}")
     if not table.dense or (task := compiled_task(env)) is None:
         plain = GymTask.of(env, table, use_masks, reset_options)
-        return Binding(env, table, plain, False, table.rows, table.legal)
+        return Binding(env, table, plain, False, table.rows, table.masks.legal)
     masks = task.masks() if use_masks else None
     legal = legal_actions(masks, table.n_actions)
-    if (
-        masks is None and table.masks is not None
-    ):  # They came from another env, and do not hold here.
-        table.set_masks(np.ones(table.n_states, bool), np.ones_like(table.masks))
+    if masks is None and table.masks.flags is not None:
+        table.masks.store_many(np.ones(table.q.shape, bool))  # They came from another env.
     return Binding(env, table, task, True, table.values, legal, masks, task.seen)

@@ -3,6 +3,7 @@
 A codec is built from plain data (see `spaces.describe`), so a loaded agent needs no env.
 """
 
+import functools
 import math
 import operator
 from abc import ABC, abstractmethod
@@ -48,6 +49,10 @@ class Codec(ABC):
         """Invert `key`, giving the types that the space's `contains` accepts."""
         return key
 
+    def joint_mask(self, mask: Any) -> Any:
+        """Given a mask for each part, as `Space.sample` takes them, return one flag per index."""
+        return mask
+
     def split(self, batch: Any) -> Sequence[Any]:
         """Return the members of a batch."""
         return list(batch)
@@ -88,6 +93,11 @@ def _number(digits: Sequence[Any], sizes: Sequence[int]) -> Any:
     for digit, size in zip(digits, sizes, strict=True):
         total = total * size + digit
     return total
+
+
+def _combined(masks: Sequence[Any], sizes: list[int]) -> Any:
+    _require([len(mask) for mask in masks] == sizes)
+    return functools.reduce(np.kron, masks)
 
 
 def _require(condition: Any) -> None:
@@ -190,6 +200,10 @@ class Array(Codec):
     def member(self, key: bytes) -> Any:
         return np.frombuffer(key, self.dtype).reshape(self.shape).copy()
 
+    def joint_mask(self, mask: Any) -> Any:
+        in_parts = isinstance(mask, tuple) and np.ndim(mask[0]) == 1
+        return _combined(mask, self.sizes) if in_parts else mask
+
     def stack(self, members: Sequence[Any]) -> Any:
         return np.array(members, self.dtype).reshape(-1, *self.shape)
 
@@ -267,6 +281,12 @@ class Product(Codec):
 
     def member(self, key: tuple[Any, ...]) -> Any:
         return self._pack([part.member(item) for part, item in zip(self.parts, key, strict=True)])
+
+    def joint_mask(self, mask: Any) -> Any:
+        if not isinstance(mask, tuple | Mapping):
+            return mask
+        parts = zip(self.parts, self._unpack(mask), strict=True)
+        return _combined([part.joint_mask(item) for part, item in parts], self.sizes)
 
     def split(self, batch: Any) -> Sequence[Any]:
         columns = [

@@ -12,6 +12,7 @@ from sarsa_gym.agents.binding import Binding
 from sarsa_gym.agents.history import Log
 from sarsa_gym.agents.loop import Loop, PlayerT, RecorderT
 from sarsa_gym.core import checks
+from sarsa_gym.core.interrupts import insisting_on_ctrl_c
 from sarsa_gym.core.protocol import Task
 
 RUNAWAY_STEPS = 1_000_000
@@ -106,10 +107,14 @@ def play(
 ) -> None:
     """Spend the loop's budget, asking `carry_on` after each `every` episodes."""
     budget = Budget(loop.episodes_left, loop.steps_left, loop.max_episode_steps)
-    engine, log = Engine(loop, loop, binding), loop.recorder
-    ask_at = every if carry_on else checks.UNLIMITED
-    with progress_bar(budget.total, budget.unit, shown=progress) as show:
+    ask_at, log = every if carry_on else checks.UNLIMITED, loop.recorder
+    with (
+        insisting_on_ctrl_c() as check,
+        progress_bar(budget.total, budget.unit, shown=progress) as show,
+    ):
+        engine = Engine(loop, loop, binding)
         while not loop.finished:
+            check()
             if log.size == len(log.returns):
                 log.grow(min(4 * log.size, budget.total))
                 engine.rebind()

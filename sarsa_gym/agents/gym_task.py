@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from sarsa_gym.agents.codecs import Integer
+from sarsa_gym.agents.masks import Masks, note_mask, note_next_mask
 from sarsa_gym.agents.table import Table
 from sarsa_gym.core.protocol import Constant, Step
 
@@ -22,6 +23,7 @@ class GymTask:
     env: Any
     table: Table
     known: dict[Any, int]
+    masks: Masks
     actions: list[Any]
     listed_actions: Constant
     hashable: Constant
@@ -34,11 +36,12 @@ class GymTask:
         """Return the task for an env whose spaces are the table's."""
         # An env may change an array that it is given, so only numbers are made ahead.
         listed = isinstance(table.actions, Integer)
-        actions = list(map(table.action, table.every_action)) if listed else []
+        actions = list(map(table.action, range(table.n_actions))) if listed else []
         return cls(
             env,
             table,
             table.known,
+            table.masks,
             actions,
             listed,
             table.observations.hashable,
@@ -62,8 +65,8 @@ class GymTask:
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise TypeError(f"reset must return (observation, info), {_OLD_API}")
         state = self.row(result[0])
-        if self.use_masks and ("action_mask" in result[1] or self.table.masks is not None):
-            self.table.set_mask(state, result[1].get("action_mask"))
+        if self.use_masks and ("action_mask" in result[1] or self.masks.flags is not None):
+            note_mask(self.masks, state, result[1].get("action_mask"))
         return state
 
     def step(self, step: Step) -> None:
@@ -81,8 +84,8 @@ class GymTask:
         else:
             step.reward = read_reward(reward)
         step.next_state = self.row(observation)
-        if self.use_masks and ("action_mask" in info or self.table.masks is not None):
-            note_mask(self.table, step, info.get("action_mask"))
+        if self.use_masks and ("action_mask" in info or self.masks.flags is not None):
+            note_next_mask(self.masks, step, info.get("action_mask"))
 
     def row(self, observation: Any) -> int:
         """Return an observation's row. One that has been seen before needs no more checks."""
@@ -91,12 +94,6 @@ class GymTask:
         except (KeyError, TypeError):
             state = self.table.admit(observation)
         return state
-
-
-def note_mask(table: Table, step: Step, mask: Any) -> None:
-    """Remember the mask that came with `step`. At an episode's end, it may allow nothing."""
-    if not step.terminated and not (step.truncated and mask is not None and not np.any(mask)):
-        table.set_mask(step.next_state, mask)
 
 
 def read_reward(reward: Any) -> float:

@@ -48,9 +48,9 @@ def find_states(table: Table, given: Any) -> tuple[Ints, bool]:
 def rows_of(table: Table, states: Ints, masks: Any = None) -> tuple[Floats, Bools | None]:
     """Return copies of some states' values and masks. Given `masks` replace the remembered ones."""
     values = table.values.take(states, axis=0)
-    legal = None if table.masks is None else table.masks.take(states, axis=0)
+    legal = None if table.masks.flags is None else table.masks.flags.take(states, axis=0)
     if not table.dense:
         values[states == UNSEEN] = table.initial_q
         if legal is not None:
             legal[states == UNSEEN] = True
-    return values, legal if masks is None else table.read_masks(masks, len(states))
+    return values, legal if masks is None else table.masks.read(masks, len(states))

@@ -39,8 +39,8 @@ def pack(state: State) -> dict[str, Any]:
     """Return the file's arrays."""
     table, rule, settings = state.table, state.rule, state.settings.to_data()
     arrays = _live_arrays(state)
-    if table.masks is not None:
-        arrays["masks"] = table.masks[: table.n_states]
+    if table.masks.flags is not None:
+        arrays["masks"] = table.masks.flags[: table.n_states]
     for name in _TRAIL:
         arrays[f"trail_{name}"] = np.asarray(getattr(rule.trail, name))[: rule.trail.size]
     arrays |= {f"rule_{name}": np.asarray(value) for name, value in rule.own_fields().items()}
@@ -81,8 +81,8 @@ def unpack(state: State, header: Mapping[str, Any], arrays: Mapping[str, Any]) -
         saved = _checked(arrays, f"rule_{name}", np.shape(fresh), np.asarray(fresh).dtype)
         setattr(rule, name, saved.copy() if saved.ndim else saved.item())
     if "masks" in arrays:
-        masks = table.read_masks(_checked(arrays, "masks", table.q.shape, bool), table.n_states)
-        table.set_masks(np.ones(table.n_states, bool), masks)
+        masks = table.masks.read(_checked(arrays, "masks", table.q.shape, bool), table.n_states)
+        table.masks.store_many(masks)
     for name in asdict(rule.clock):
         setattr(rule.clock, name, checks.integer(name, header[name], 0))
     rule.explorer.rng.state = header["rng"]

@@ -69,7 +69,9 @@ class CompiledEnv(CopiedEnv):
         masked = self.mdp.masks is not None
         masks = self.mdp.masks if masked else np.zeros((0, 0), bool)
         seen = np.zeros(self.mdp.n_states if masked else 0, bool)
-        return Simulator(self.mdp.dynamics, self._limit, masked, masks, seen)
+        dynamics = self.mdp.dynamics
+        has_chance = dynamics.width != 1 or self.mdp.start.max() != 1
+        return Simulator(dynamics, self._limit, has_chance, masked, masks, seen)
 
 
 def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:

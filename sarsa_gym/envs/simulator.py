@@ -49,6 +49,7 @@ class Simulator:
 
     dynamics: Dynamics
     time_limit: int
+    has_chance: Constant  # If neither starts nor outcomes vary, no draw can ever matter.
     masked: Constant
     mask_table: Buffer
     seen: Buffer
@@ -74,7 +75,8 @@ class Simulator:
     def step(self, step: Step) -> None:
         """Play `step.action`, and fill in the reward, the next state and the two flags."""
         dynamics = self.dynamics
-        outcome = dynamics.outcome(step.state, step.action, self.rng.random())
+        uniform = self.rng.random() if self.has_chance else 0.0
+        outcome = dynamics.outcome(step.state, step.action, uniform)
         self.steps_left -= 1
         step.reward = dynamics.rewards[outcome]
         step.next_state = dynamics.next_states[outcome]

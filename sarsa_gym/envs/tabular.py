@@ -67,7 +67,7 @@ class TabularEnv(gym.Env[int, int]):
         """Draw a first state. There are no options."""
         if seed is not None:
             super().reset(seed=seed)
-        self.s = state = self._dynamics.start(self.np_random.random())
+        self.s = state = self._dynamics.start((self._np_random or self.np_random).random())
         if self._masks is None:
             return state, {"prob": 1.0}
         return state, {"prob": 1.0, "action_mask": self._masks[state].copy()}

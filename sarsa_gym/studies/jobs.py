@@ -19,6 +19,7 @@ from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.binding import bind
 from sarsa_gym.agents.driver import Budget, Engine
 from sarsa_gym.core import extras
+from sarsa_gym.core.interrupts import insisting_on_ctrl_c
 from sarsa_gym.core.protocol import Ints
 from sarsa_gym.envs.compiled import CompiledEnv, CopiedEnv, exact_model
 from sarsa_gym.envs.lookup import is_file, make_env
@@ -145,10 +146,11 @@ def _play(
     agent: Agent, setup: Setup, tally: Tally, seeds: Ints, stop: threading.Event | None
 ) -> None:
     binding = bind(agent.env, agent.table, agent.settings.use_action_mask, setup.reset_options)
-    with binding.applied_to(agent.rule):
+    with insisting_on_ctrl_c() as check, binding.applied_to(agent.rule):
         batch = Batch.of(agent, setup.budget.loop(binding.task, agent.rule, tally), seeds)
         engine = Engine(batch, batch.loop, binding)
         while batch.position < len(seeds):
+            check()
             if stop and stop.is_set():
                 raise CancelledError
             engine.advance()
