@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import hand_loop
 import numpy as np
-from measure import CONSTANT, RATE_COLUMNS, TASKS, heading, learn_job, random_lake, report
+from measure import CONSTANT, RATE_COLUMNS, TASKS, Job, heading, learn_job, random_lake, report
 from table_rl.explorers.epsilon_greedy import ConstantEpsilonGreedy
 from table_rl.learners.sarsa import SARSA
 from table_rl.step_size_schedulers.basic_step_size_schedulers import ConstantStepSize
@@ -70,16 +70,19 @@ def as_tuples(size: int) -> gym.Env[Any, Any]:
     return gym.wrappers.TransformObservation(lake, lambda state: divmod(state, size), space)
 
 
-def stepping(env: gym.Env[Any, Any]) -> int:
-    """Take random steps from random live states, with no resets among them."""
+def stepping(env: gym.Env[Any, Any]) -> Job:
+    """Return a job that takes random steps from random live states, with no resets among them."""
     rng, core = np.random.default_rng(0), env.unwrapped
     states = rng.choice(np.flatnonzero(sg.TabularMDP.from_env(env).live), STEPS).tolist()
+    pairs = list(zip(states, rng.integers(env.action_space.n, size=STEPS).tolist(), strict=True))
     env.reset(seed=0)
-    for core.s, action in zip(
-        states, rng.integers(env.action_space.n, size=STEPS).tolist(), strict=True
-    ):
-        env.step(action)
-    return STEPS
+
+    def job() -> float:
+        for core.s, action in pairs:
+            env.step(action)
+        return STEPS
+
+    return job
 
 
 def main() -> None:
@@ -100,8 +103,8 @@ def main() -> None:
     for name in "SarsaGrid-v0", "SarsaWindy-v0", "SarsaChain-v0":
         report(
             f"`step` of {name}",
-            partial(stepping, gym.make(name)),
-            partial(stepping, envs[TASKS[0]]),
+            stepping(gym.make(name)),
+            stepping(envs[TASKS[0]]),
             "FrozenLake's",
         )
     batch = np.random.default_rng(0).integers(500, size=100_000)

@@ -8,7 +8,6 @@ a call that it cannot paste stays a call. `print(source_of(kernel))` shows what 
 import ast
 import copy
 import functools
-import itertools
 import linecache
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
@@ -72,7 +71,7 @@ class _Flat:
     def __init__(self, shape: _Shape) -> None:
         self.objects = dict(self._walk("self", shape))
         self.globals: dict[str, Any] = {}
-        self.numbers = itertools.count()
+        self.numbers: dict[FunctionType, int] = {}  # Suffixes that keep their locals apart.
         self._open: list[FunctionType] = []
 
     def _walk(self, path: str, shape: _Shape) -> Iterator[tuple[str, _Shape]]:
@@ -155,7 +154,7 @@ class _Paster(ast.NodeTransformer):
         self, flat: _Flat, function: FunctionType, tree: ast.FunctionDef, targets: list[ast.expr]
     ) -> None:
         self.flat, self.function, self.tree, self.targets = flat, function, tree, targets
-        self.number = next(flat.numbers)
+        self.number = flat.numbers.setdefault(function, len(flat.numbers))
         self.stored = [
             n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
         ]

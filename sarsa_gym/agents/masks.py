@@ -5,6 +5,7 @@ import reprlib
 from typing import Any, Self
 
 import numpy as np
+from numpy import ndarray  # CPython cannot cache the look-up of `np.ndarray`.
 
 from sarsa_gym.agents.codecs import NOT_A_MEMBER, Codec
 from sarsa_gym.core.protocol import Bools, Buffer, Step
@@ -49,7 +50,7 @@ class Masks:
         flags = self._writable()[state]
         flags[:] = True if mask is None else self.read(mask)
         self.open(state)
-        if type(mask) is np.ndarray:
+        if type(mask) is ndarray:
             self.lists[mask.tobytes()] = self.legal[state]
 
     def store_many(self, flags: Bools, where: Any = True) -> None:
@@ -95,14 +96,13 @@ def note_mask(masks: Masks, state: int, mask: Any) -> None:
     """Remember a state's mask. Usually it is the same as last time, and that costs little."""
     if type(mask) is list:
         mask = np.array(mask)
-    if type(mask) is not np.ndarray or masks.lists.get(mask.tobytes()) is not masks.legal[state]:
+    if type(mask) is not ndarray or masks.lists.get(mask.tobytes()) is not masks.legal[state]:
         masks.store(state, mask)
 
 
 def note_next_mask(masks: Masks, step: Step, mask: Any) -> None:
     """Remember the mask that came with `step`. At an episode's end, it may allow nothing."""
     if not (
-        step.terminated
-        or (step.truncated and type(mask) in (list, np.ndarray) and not np.any(mask))
+        step.terminated or (step.truncated and type(mask) in (list, ndarray) and not np.any(mask))
     ):
         note_mask(masks, step.next_state, mask)

@@ -85,10 +85,11 @@ class PerReversal(Rate):
     signs: Buffer
 
     def use(self, clock: Clock, index: int, error: float) -> float:
-        count = self.reversals[index] + (self.signs[index] * error < 0.0)
-        self.reversals[index] = count
-        if error != 0.0:
-            self.signs[index] = 1 if error > 0.0 else -1
+        count, last = self.reversals[index], self.signs[index]
+        sign = 1 if error > 0.0 else -1 if error < 0.0 else last
+        if sign != last:
+            self.signs[index] = sign
+            self.reversals[index] = count = count + abs(last)  # The first error reverses nothing.
         return self.schedule.at(count)
 
     def restart(self) -> None:

@@ -64,7 +64,9 @@ class CompiledEnv(CopiedEnv):
 
     def compiled_task(self) -> Simulator | None:
         """Return reset and step as a kernel class, unless someone has replaced them."""
-        if type(self) is not CompiledEnv or {"reset", "step"} & vars(self).keys():
+        if type(self) is not CompiledEnv or any(
+            toy_text.is_patched(self, m) for m in ("reset", "step")
+        ):
             return None
         masked = self.mdp.masks is not None
         masks = self.mdp.masks if masked else np.zeros((0, 0), bool)

@@ -48,6 +48,12 @@ def is_known(cls: type) -> bool:
     return cls.__module__.startswith(f"{__package__}.") or cls in _stock_classes()
 
 
+def is_patched(env: object, method: str) -> bool:
+    """Say whether a method has been replaced on this one object."""
+    # Not by `vars(env)`, which would slow every later attribute look-up on it.
+    return getattr(getattr(env, method), "__func__", None) is not getattr(type(env), method)
+
+
 def trusted_core(env: gym.Env[Any, Any]) -> Any:
     """Return the unwrapped env, unless something is known to make its `P` untrue."""
     *outer, core = layers(env)
@@ -65,7 +71,7 @@ def trusted_core(env: gym.Env[Any, Any]) -> Any:
     owners = [cls for cls in type(core).__mro__ if is_known(cls)]
     for method in ("step", "reset"):
         overridden = owners and getattr(type(core), method) is not getattr(owners[0], method)
-        if overridden or any(method in vars(layer) for layer in (*outer, core)):
+        if overridden or any(is_patched(layer, method) for layer in (*outer, core)):
             raise ValueError(
                 f"{name} overrides {method}, so P may not describe it; "
                 "build its model with TabularMDP.from_arrays"
