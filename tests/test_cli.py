@@ -114,6 +114,14 @@ def test_save_resume_evaluate_and_watch(cli, tmp_path):
     assert "observation space" in cli("evaluate a.npz SarsaGrid-v0", status=1)
 
 
+def test_a_saved_file_cannot_choose_a_module_to_import(cli):
+    agent = sg.Sarsa(gym.make("SarsaChain-v0"))
+    agent.notes["task"] = {"env": "some_module:SarsaChain-v0"}
+    agent.save("a.npz")
+    assert "imports some_module; to allow that" in cli("evaluate a.npz", status=1)
+    assert "Exact return: 1" in cli("evaluate a.npz SarsaChain-v0")
+
+
 def test_ctrl_c_saves_first(cli, monkeypatch):
     learn = sg.Agent.learn
 

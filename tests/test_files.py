@@ -176,6 +176,10 @@ def test_bad_maps(load, text, message):
         ),
         ("state,next_state,reward\na,b,1\nb,a,1\n", "no terminal state can be reached"),
         ("state,next_state,reward\n", "no edges"),
+        (
+            "state,next_state,reward\na,b,1\nB,c,1\n",
+            "line 3: 'B' looks like another spelling of 'b'",
+        ),
         ("state,target,reward\n", "line 1: the header has no next_state column"),
         (
             "state,next_state,reward,probabilty\n",
@@ -190,6 +194,10 @@ def test_bad_maps(load, text, message):
 def test_bad_edge_lists(load, text, message):
     with pytest.raises(ValueError, match=f"task.csv.*{message}"):
         load(text)
+
+
+def test_states_in_use_may_differ_only_in_case():
+    assert sg.graph_env([("a", "A", 0), ("A", "end", 1)]).observation_space.n == 3
 
 
 def test_bad_options(load):

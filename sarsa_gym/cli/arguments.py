@@ -4,6 +4,7 @@ import argparse
 import ast
 import dataclasses
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -118,9 +119,16 @@ class Task:
         )
 
     @classmethod
-    def remembered_by(cls, agent: Agent) -> dict[str, Any]:
-        """Return what `remember` left in an agent."""
-        return dict(agent.notes.get("task", {}))
+    def remembered_by(cls, agent: Agent, named: str | None) -> dict[str, Any]:
+        """Return what `remember` left in an agent. `named` is the env that the user gave, if any."""
+        task = dict(agent.notes.get("task", {}))
+        env = task.get("env", "")
+        module = "" if is_file(env) else env.rpartition(":")[0]
+        if not named and module and module not in sys.modules:  # A file must not pick code to run.
+            raise ValueError(
+                f"the agent's env {env} imports {module}; to allow that, name the env too"
+            )
+        return task
 
     def remember(self, agent: Agent) -> None:
         """Note the task in `agent`, so that later commands need not name it."""

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Play and report."""
     agent = load(options.agent)
-    task = Task.of(options, Task.remembered_by(agent))
+    task = Task.of(options, Task.remembered_by(agent, options.env))
     env = task.make()
     agent.check_env(env)
     budget = Budget.checked(options.episodes, None, task.max_episode_steps)

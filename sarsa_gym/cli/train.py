@@ -84,7 +84,8 @@ def run(options: argparse.Namespace) -> None:
     if options.save:
         check_writable(options.save)
     agent = load(options.resume) if options.resume else None
-    task = Task.of(options, {**(Task.remembered_by(agent) if agent else {}), **config})
+    remembered = Task.remembered_by(agent, options.env or config.get("env")) if agent else {}
+    task = Task.of(options, remembered | config)
     env = task.make()
     agent = _resumed(agent, env, given) if agent else _new(env, given)
     task.remember(agent)

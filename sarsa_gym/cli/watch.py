@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Play, and show each frame."""
     agent = load(options.agent)
-    task = Task.of(options, Task.remembered_by(agent))
+    task = Task.of(options, Task.remembered_by(agent, options.env))
     fps, episodes = (
         checks.number("--fps", options.fps, 0.01),
         checks.integer("--episodes", options.episodes),

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -47,7 +48,9 @@ def graph_model(edges: Iterable[Edge], start: Iterable[str] | None = None) -> Ta
     graph = _Graph(list(states), choices, *map(np.asarray, (*columns, rewards, chances)))
     graph.check_repeats()
     graph.normalise()
-    return graph.model(graph.start_distribution(states, start))
+    first = graph.start_distribution(states, start)
+    graph.check_spellings(first > 0)
+    return graph.model(first)
 
 
 class _Graph:
@@ -74,6 +77,21 @@ class _Graph:
                 f"{self.names[self.targets[edge]]!r} repeats line {self.lines[earlier]}; "
                 "remove one, or give them different names in an action column"
             )
+
+    def check_spellings(self, starts: Any) -> None:
+        """A misspelt name silently makes a new state: one with no way out, or with no way in."""
+        entered = starts | (np.bincount(self.targets, minlength=len(starts)) > 0)
+        suspect = ~entered | (self.degrees == 0)
+        spellings: dict[str, int] = {}
+        for state, name in enumerate(self.names):
+            plain = normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
+            other = spellings.setdefault(plain, state)
+            if other != state and (suspect[state] or suspect[other]):
+                edge = ((self.targets == state) | (self.owners[self.chosen] == state)).argmax()
+                raise ValueError(
+                    f"line {self.lines[edge]}: {name!r} looks like another spelling of "
+                    f"{self.names[other]!r}; spell them alike, or rename one if they are two states"
+                )
 
     def normalise(self) -> None:
         totals = np.bincount(self.chosen, self.chances)[self.chosen]

@@ -61,7 +61,9 @@ def study(
     runs = checks.integer("runs", runs, high=MAX_RUNS)
     workers = None if workers is None else checks.integer("workers", workers)
     arms = expand(agents)
-    setup = Setup.of(env, dict(env_args or {}), budget, reset_options, exact=exact)
+    setup = Setup.of(
+        env, dict(env_args or {}), budget, reset_options, exact=checks.flag("exact", exact)
+    )
     path: pools.Path = "processes"
     if setup.model is not None:
         first = next(iter(arms.values()))
