@@ -120,7 +120,7 @@ class Task:
 
     @classmethod
     def remembered_by(cls, agent: Agent, named: str | None) -> dict[str, Any]:
-        """Return what `remember` left in an agent. `named` is the env that the user gave, if any."""
+        """Return what `remember` left in an agent. `named` is the env that the user gave."""
         task = dict(agent.notes.get("task", {}))
         env = task.get("env", "")
         module = "" if is_file(env) else env.rpartition(":")[0]
