@@ -48,10 +48,14 @@ class Greedy:
 
     q: Buffer
     legal: Buffer
+    n_actions: int
 
     def choose(self, state: int) -> int:
         action, _ = greedy(self.q[state], self.legal[state])
         return action
+
+    def step_cost(self) -> int:
+        return self.n_actions
 
     def observe(self, step: Step) -> None:
         if not step.terminated:
@@ -82,7 +86,10 @@ def evaluate(
     binding.task.seed(checks.integer("seed", checks.seed(seed), 0, 2**63 - 1))
     log = Log.for_budget(budget.total)
     with _own_randomness(env):
-        driver.play(budget.loop(binding.task, Greedy(binding.q, binding.legal), log), binding)
+        driver.play(
+            budget.loop(binding.task, Greedy(binding.q, binding.legal, agent.table.n_actions), log),
+            binding,
+        )
     return Evaluation(**vars(log.history()))
 
 

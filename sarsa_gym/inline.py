@@ -2,7 +2,8 @@
 
 Kernels are many small methods, and CPython pays for each call and each attribute. This pastes the
 methods' own source into their callers, and keeps fields in local variables. It is only a speed-up:
-a call that it cannot paste stays a call. `print(source_of(kernel))` shows what it makes.
+a call that it cannot paste stays a call, and so does one to code from outside this package.
+`print(source_of(kernel))` shows what it makes.
 """
 
 import ast
@@ -14,6 +15,7 @@ from dataclasses import fields, is_dataclass
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
+from sarsa_gym.core.digests import PACKAGE, library_of
 from sarsa_gym.core.protocol import Constant
 
 # What may appear in a pasted function. Anything with a scope or a name of its own may not.
@@ -31,6 +33,7 @@ class _Shape(NamedTuple):
 
     cls: type
     fields: tuple[tuple[str, Any], ...]
+    members: tuple[Any, ...]  # So that a replaced method is noticed.
 
 
 def inline(kernel: Any) -> Callable[[int], object]:
@@ -49,7 +52,12 @@ def _shape(kernel: Any) -> _Shape:
         (f.name, v if f.type is Constant else _shape(v) if is_dataclass(v) else None)
         for f, v in values
     )
-    return _Shape(type(kernel), tuple(described))
+    members = (m for base in type(kernel).__mro__ for m in vars(base).values())
+    return _Shape(
+        type(kernel),
+        tuple(described),
+        tuple(m for m in members if isinstance(m, FunctionType | bool)),
+    )
 
 
 @functools.cache
@@ -190,7 +198,10 @@ class _Paster(ast.NodeTransformer):
         self.generic_visit(node)
         if not (owner := self.flat.shape_of(node.value)):
             return node
-        value = dict(owner.fields).get(node.attr, getattr(owner.cls, node.attr, None))
+        value = dict(owner.fields).get(node.attr)
+        if value is None and library_of(owner.cls) == PACKAGE:
+            flag = getattr(owner.cls, node.attr, None)  # Such as `needs_next_action`.
+            value = flag if isinstance(flag, bool) else None
         if isinstance(value, _Shape):
             return ast.Name(f"{ast.unparse(node.value)}__{node.attr}")
         return ast.Constant(value) if isinstance(value, int) else node
@@ -228,6 +239,8 @@ def _indent(lines: list[str]) -> list[str]:
 @functools.cache
 def _pastable_tree(function: FunctionType) -> ast.FunctionDef | None:
     code = function.__code__
+    if library_of(function) != PACKAGE or any("__" in name for name in code.co_names):
+        return None
     tree = _definitions(code.co_filename).get(code)
     if (
         tree is None

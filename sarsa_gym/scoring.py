@@ -71,8 +71,9 @@ class Judge:
         except ValueError:
             return None
         chosen = best.q[np.arange(mdp.n_states), self.policy(agent)]
-        rounding = 1e-10 * abs(best.v[np.isfinite(best.v)]).max(initial=0)
-        return int((chosen >= best.v - rounding)[self.mdp.live].sum())
+        # Each state is judged on its own scale. The typical one covers values that cancel to 0.
+        typical = np.median(np.nan_to_num(abs(best.v[self.mdp.live]), posinf=0))
+        return int(np.isclose(chosen, best.v, rtol=1e-9, atol=1e-13 * typical)[self.mdp.live].sum())
 
     def score(self, agent: Agent) -> Score:
         """Return all the figures."""

@@ -114,6 +114,19 @@ def test_save_resume_evaluate_and_watch(cli, tmp_path):
     assert "observation space" in cli("evaluate a.npz SarsaGrid-v0", status=1)
 
 
+def test_a_reordered_edge_list_is_refused(cli, tmp_path):
+    (tmp_path / "g.csv").write_text("state,next_state,reward\na,b,1\na,c,2\n")
+    cli("train g.csv --steps 50 --save a.npz")
+    (tmp_path / "g.csv").write_text("state,next_state,reward\na,c,2\na,b,1\n")
+    assert "put the rows back" in cli("evaluate a.npz", status=1)
+
+
+def test_another_env_does_not_get_the_saved_arguments(cli, tmp_path):
+    (tmp_path / "c.toml").write_text('env = "FrozenLake-v1"')
+    cli("train SarsaGrid-v0 --env-arg terminal_reward=5 --steps 9 --save a.npz")
+    assert cli("train --resume a.npz --config c.toml --steps 9 --json")["total_steps"] == 18
+
+
 def test_a_saved_file_cannot_choose_a_module_to_import(cli):
     agent = sg.Sarsa(gym.make("SarsaChain-v0"))
     agent.notes["task"] = {"env": "some_module:SarsaChain-v0"}
@@ -178,6 +191,7 @@ def test_help_has_an_example(cli, command):
         ("train none.csv", 1, "no file none.csv"),
         ("train --config bad.toml", 1, "line 3: unknown key 'alhpa'; did you mean 'alpha'"),
         ("study worse.toml", 1, "line 1"),
+        ("study late.toml", 1, "line 3: unknown key 'runs'; it is for the whole study"),
         ("evaluate bad.toml", 1, "not a saved"),
         ("solve Blackjack-v1", 1, "no transition table"),
     ],
@@ -185,6 +199,7 @@ def test_help_has_an_example(cli, command):
 def test_errors_are_one_line(cli, tmp_path, line, status, message):
     (tmp_path / "bad.toml").write_text('# alhpa = 1\nenv = "SarsaGrid-v0"\nalhpa = 0.5')
     (tmp_path / "worse.toml").write_text("alpha = 0,5")
+    (tmp_path / "late.toml").write_text("runs = 1\n[agents.a]\nruns = 2")
     error = cli(line, status=status)
     assert message in error
     assert error.count("\n") == 1

@@ -234,6 +234,34 @@ def test_a_users_rule_is_bounds_checked():
         Strays(sg.compile(gym.make("SarsaGrid-v0"))).learn(steps=1)
 
 
+BONUS = 0.0
+
+
+def bonus():
+    return BONUS
+
+
+class BonusRule(sg.Rule):
+    factor = 1
+
+    def update(self, step):
+        self.nudge(step.state, step.action, self.factor * bonus())
+
+
+class Bonus(sg.Agent):
+    rule_type = BonusRule
+
+
+@pytest.mark.parametrize("make", [lambda env: env, sg.compile])
+def test_a_users_rule_sees_changed_globals(make, monkeypatch):
+    for value, factor in (1.0, 1), (2.0, 1), (2.0, 3):
+        monkeypatch.setitem(globals(), "BONUS", value)
+        monkeypatch.setattr(BonusRule, "factor", factor)
+        agent = Bonus(make(gym.make("SarsaGrid-v0")), alpha=1, epsilon=1, seed=0)
+        agent.learn(steps=5000)
+        assert set(agent.q[1:15].ravel()) == {value * factor}
+
+
 def test_an_edited_rule_is_never_run_from_the_cache(tmp_path):
     shutil.copytree(
         ROOT / "sarsa_gym", tmp_path / "sarsa_gym", ignore=shutil.ignore_patterns("__pycache__")
@@ -244,7 +272,8 @@ def test_an_edited_rule_is_never_run_from_the_cache(tmp_path):
     )
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert float(run_python(code, cwd=tmp_path, env=environment)) == 1
-    assert list((tmp_path / "cache").rglob("*.nbc"))
+    assert float(run_python(code, cwd=tmp_path, env=environment)) == 1
+    assert len(list((tmp_path / "cache").rglob("*.nbc"))) == 1  # The second process reused it.
     rule = tmp_path / "sarsa_gym/agents/algorithms/sarsa.py"
     rule.write_text(rule.read_text().replace("step.reward +", "2 * step.reward +"))
     assert float(run_python(code, cwd=tmp_path, env=environment)) == 2

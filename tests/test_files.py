@@ -176,6 +176,9 @@ def test_bad_maps(load, text, message):
         ),
         ("state,next_state,reward\na,b,1\nb,a,1\n", "no terminal state can be reached"),
         ("state,next_state,reward\n", "no edges"),
+        ('state,next_state,reward,notes\na,b,1,"steep\na,c,2,\n', "line 2: .*close each quote"),
+        ("state,move,next_state,chance,reward\n", "'move'; did you mean 'action'"),
+        ("state,next_state,reward\na,b c,1\nb  c,d,1\n", "line 3: .*another spelling"),
         (
             "state,next_state,reward\na,b,1\nB,c,1\n",
             "line 3: 'B' looks like another spelling of 'b'",
@@ -215,6 +218,13 @@ def test_a_task_with_no_end_needs_a_time_limit():
     with pytest.warns(UserWarning, match="no terminal state can be reached"):
         env = sg.map_env("S#G", max_episode_steps=5)
     assert sg.Sarsa(env).learn(episodes=1).lengths.tolist() == [5]
+
+
+def test_warnings(load):
+    with pytest.warns(UserWarning, match="no G cell can be reached"):
+        sg.map_env("SHG")
+    with pytest.warns(UserWarning, match="'weight' is ignored"):
+        load("state,next_state,reward,weight\na,b,1,2\n")
 
 
 def test_size_limits(load, monkeypatch):

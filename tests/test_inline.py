@@ -57,7 +57,8 @@ class Kernel:
         raise OverflowError
 
 
-def test_early_returns_calls_that_stay_and_exceptions():
+def test_early_returns_calls_that_stay_and_exceptions(monkeypatch):
+    monkeypatch.setattr("sarsa_gym.inline.PACKAGE", __name__)
     kernel = Kernel()
     with pytest.raises(OverflowError):
         inline(kernel)(3)

@@ -120,6 +120,10 @@ def test_from_env_refuses_an_untrue_table(make, message):
         sg.TabularMDP.from_env(make())
 
 
+def test_from_env_takes_another_start():
+    assert sg.TabularMDP.from_env(gym.make("SarsaGrid-v0"), start=np.eye(16)[3]).start[3] == 1
+
+
 def test_from_env_keeps_taxis_masks():
     env = gym.make(TAXI)
     state, info = env.reset(seed=0)

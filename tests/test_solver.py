@@ -84,6 +84,22 @@ def test_free_loops_do_not_keep_the_policy_from_arriving(mdp):
     )
 
 
+def test_a_horizons_policy_does_not_dawdle():
+    mdp = model("FrozenLake-v1", is_slippery=False)
+    assert (
+        sg.policy_value(
+            mdp, sg.solve(mdp, gamma=1, horizon=100).policy, gamma=1, horizon=6
+        ).start_value
+        == 1
+    )
+
+
+def test_a_huge_penalty_elsewhere_hides_no_small_difference():
+    env = sg.graph_env([("a", "x", -0.0015), ("a", "y", -0.001), ("b", "x", -1e9)])
+    assert sg.solve(env.unwrapped.mdp, gamma=1).start_value == -0.001
+    assert sg.score(sg.Sarsa(env, initial_q=0, gamma=1), env).optimal_states == 0
+
+
 def test_a_free_loop_beats_a_costly_end():
     assert sg.solve(graph(("a", "b", 2), ("b", "end", -1), ("b", "b", 0)), gamma=1).v.tolist() == [
         2,
@@ -106,6 +122,8 @@ def test_loops_with_no_value():
         sg.policy_value(graph(("a", "b", 1), ("b", "a", -1)), [0, 0], gamma=1)
     with pytest.raises(ValueError, match="unbounded.*gamma < 1"):
         sg.solve(graph(("a", "end", 9), ("a", "b", 3), ("b", "a", -2)), gamma=1)
+    with pytest.raises(ValueError, match="cancel out"):
+        sg.solve(graph(("a", "b", 1), ("b", "a", -1), ("a", "end", -2)), gamma=1)
     with pytest.raises(ValueError, match="unbounded"):
         sg.solve(graph(("a", "a", 1)), gamma=1)
 

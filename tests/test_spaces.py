@@ -39,6 +39,7 @@ HUGE = [
     spaces.Box(0, 255, (7, 7, 3), np.uint8),
     spaces.Box(-np.inf, np.inf, (2,), np.int64),
     spaces.Text(100),
+    spaces.Dict({0: spaces.Discrete(5000), 1: spaces.Discrete(5000)}),
     spaces.Tuple([spaces.Discrete(10**6)] * 4),
     spaces.Dict(b=spaces.Text(30), a=spaces.OneOf([spaces.Discrete(3), spaces.MultiBinary(50)])),
 ]
@@ -141,6 +142,13 @@ def test_forms_of_one_observation_share_a_row():
     for form in (14, 10, False), [14, 10, 0], np.array([14, 10, 0]):
         assert agent.predict(form)[0] == 1
     assert agent.predict([(14, 10, 0), (14, 9, 0), (4, 4, 1)])[0].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("form", [list, np.array, lambda rows: tuple(np.array(rows).T)])
+def test_a_batch_of_pairs_is_never_transposed(form):
+    agent = sg.Sarsa(Script([], (0, 0), spaces.Tuple([spaces.Discrete(3)] * 2), spaces.Discrete(2)))
+    agent.q_values((0, 1))[1] = 1
+    assert agent.predict(form([[0, 1], [2, 2]]))[0].tolist() == [1, 0]
 
 
 def test_dicts_in_another_order_are_the_same_space():

@@ -67,6 +67,15 @@ def test_resuming_in_the_middle_of_an_own_loop(tmp_path, cls, settings):
     assert_same_run(agent, loaded)
 
 
+def test_an_abandoned_episode_stays_abandoned(tmp_path):
+    agent = sg.SarsaLambda(blank())
+    agent.update(0, 0, 0, 1, False)
+    agent.save(tmp_path / "agent.npz")
+    agent = sg.load(tmp_path / "agent.npz")
+    agent.update(2, 0, 1, 3, True)
+    assert agent.q[0, 0] == 0
+
+
 def test_a_loaded_agent_predicts_with_no_env(saved):
     agent = sg.load(saved)
     agent.q[3] = 0, 5, 5

@@ -57,7 +57,6 @@ class Agent:
 
     notes: dict[str, Any]  # Yours to fill with JSON data. It is saved with the agent.
     _env: gym.Env[Any, Any] | None
-    _reached: int | None  # Where the last `update` left off.
 
     def __init_subclass__(cls, algorithm: str | None = None) -> None:
         cls.algorithm = algorithm or cls.__name__
@@ -266,16 +265,16 @@ class Agent:
             read_reward(reward),
             table.admit(next_observation),
             0,
-            checks.flag("terminated", terminated),
-            checks.flag("truncated", truncated),
+            _flag("terminated", terminated),
+            _flag("truncated", truncated),
         )
         if action_mask is not None and self.settings.use_action_mask:
             note_next_mask(table.masks, step, action_mask)
         if next_action is not None:
             step.next_action, step.next_action_given = table.action_index(next_action), True
-        if self._reached not in (None, step.state):  # The last episode was left unfinished.
+        if self.rule.trail.reached != step.state:  # The last episode was left unfinished.
             self.rule.trail.size = 0
-        self._reached = step.next_state
+        self.rule.trail.reached = step.next_state
         self.rule.observe(step)
         return None if terminated or truncated else table.action(step.next_action)
 
@@ -357,7 +356,11 @@ class Agent:
         )
         self._prediction_rng = Stream(seed, PREDICTION_BRANCH)
         self._log = Log.with_room_for(0)
-        self._reached, self.notes = None, {}
+        self.notes = {}
+
+
+def _flag(name: str, value: Any) -> bool:
+    return bool(value) if value in (0, 1) else checks.flag(name, value)
 
 
 def algorithm_named(name: Any) -> type[Agent]:

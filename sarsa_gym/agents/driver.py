@@ -77,7 +77,10 @@ class Engine:
     def advance(self) -> None:
         """Play one block."""
         loop = self._loop
-        steps = min(self._block, RUNAWAY_STEPS - loop.length) if self._guarded else self._block
+        # Steps can grow dear faster than timing shows it, and Ctrl-C waits for a compiled block.
+        steps = min(self._block, 1 + 2**27 // loop.player.step_cost())
+        if self._guarded:
+            steps = min(steps, RUNAWAY_STEPS - loop.length)
         began = time.perf_counter()
         self._advance(steps)
         seconds = time.perf_counter() - began

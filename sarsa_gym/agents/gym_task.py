@@ -77,14 +77,15 @@ class GymTask:
         result = self.env.step(action)
         try:
             observation, reward, step.terminated, step.truncated, info = result
+            masked = "action_mask" in info
         except (TypeError, ValueError):
-            raise TypeError(f"step must return five values, {_OLD_API}") from None
+            raise TypeError(f"step must return five values, the last a dict, {_OLD_API}") from None
         if type(reward) is int or (type(reward) is float and reward - reward == 0.0):
             step.reward = reward + 0.0
         else:
             step.reward = read_reward(reward)
         step.next_state = self.row(observation)
-        if self.use_masks and ("action_mask" in info or self.masks.flags is not None):
+        if self.use_masks and (masked or self.masks.flags is not None):
             note_next_mask(self.masks, step, info.get("action_mask"))
 
     def row(self, observation: Any) -> int:

@@ -13,6 +13,8 @@ class Player(Protocol):
 
     def observe(self, step: Step) -> None: ...
 
+    def step_cost(self) -> int: ...
+
 
 class Recorder(Protocol):
     """Whatever keeps the results."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.agents.codecs import NOT_A_MEMBER
+from sarsa_gym.agents.codecs import NOT_A_MEMBER, Choice, Codec, Product
 from sarsa_gym.agents.rates import Fixed
 from sarsa_gym.agents.rule import Rule
 from sarsa_gym.agents.table import UNSEEN, Table
@@ -33,7 +33,7 @@ def sample(rule: Rule, rng: Stream, states: Ints, q: Floats, masks: Bools | None
 def find_states(table: Table, given: Any) -> tuple[Ints, bool]:
     """Return the rows for one observation or a batch, and whether it was a batch."""
     codec = table.observations
-    listed = isinstance(given, list) and all(isinstance(item, tuple | dict) for item in given)
+    listed = _lists_members(codec, given)
     try:
         if not listed and not codec.is_batch(given):
             return np.array([table.find(given)]), False
@@ -43,6 +43,17 @@ def find_states(table: Table, given: Any) -> tuple[Ints, bool]:
     except NOT_A_MEMBER:
         raise table.outside(given) from None
     return np.array([table.find(member) for member in members], np.int64), True
+
+
+def _lists_members(codec: Codec, given: Any) -> bool:
+    """For a space with parts, a tuple holds their columns, but a list or array holds rows."""
+    if not isinstance(codec, Product | Choice) or not isinstance(given, list | np.ndarray):
+        return False
+    try:
+        codec.key(given)
+    except NOT_A_MEMBER:
+        return True
+    return False
 
 
 def rows_of(table: Table, states: Ints, masks: Any = None) -> tuple[Floats, Bools | None]:

@@ -17,13 +17,17 @@ DIVERGED = (
 
 @dataclass(slots=True)
 class Trail:
-    """The state-action pairs of this episode that still await credit, with a number for each."""
+    """The state-action pairs of this episode that still await credit.
+
+    Each has a number: its reward under n-step returns, or its eligibility trace.
+    """
 
     states: Buffer
     actions: Buffer
     numbers: Buffer
     size: int = 0
     last_value: float = 0.0  # Q(S', A') as the previous step saw it.
+    reached: int = -1  # Where a user's own loop has got to.
 
     @classmethod
     def with_room_for(cls, pairs: int) -> Self:
@@ -92,6 +96,10 @@ class Rule:
     def restartable(self) -> bool:
         """Say whether the table, the clock and the trail hold all that the rule learns."""
         return not self.own_fields()
+
+    def step_cost(self) -> int:
+        """Bound the work of each of the next few thousand steps, in values touched."""
+        return self.n_actions + min(len(self.trail.states), self.trail.size + 8192)
 
     def begin_run(self) -> int:
         """Forget any unfinished episode, and return a seed for the env."""

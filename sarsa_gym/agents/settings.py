@@ -102,6 +102,8 @@ def _initial_q(given: Any) -> float | Floats:
     table = np.array(given, np.float64)
     if not np.isfinite(table).all():
         raise ValueError(
-            "initial_q must hold finite numbers only; replace its NaN or infinite entries"
+            "initial_q must hold finite numbers only; replace the others, "
+            "such as a solution's -inf "
+            "for masked actions, with np.nan_to_num(q, neginf=0)"
         )
     return table if table.ndim else float(table)

@@ -46,6 +46,8 @@ def describe(space: Any, role: str) -> Description:
         return {"space": kind, "parts": [describe(part, role) for part in space.spaces]}
     if isinstance(space, spaces.Dict):
         names = sorted(space.spaces, key=str)
+        if odd := [name for name in names if not isinstance(name, str | int)]:
+            raise ValueError(f"the {role.lower()} space has the key {odd[0]!r}; use a string")
         return {"space": "Dict", "names": names, "parts": [describe(space[n], role) for n in names]}
     if isinstance(space, spaces.Space) and space.dtype is not None and space.dtype.kind == "U":
         return {"space": "Text"}

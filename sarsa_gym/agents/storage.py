@@ -47,7 +47,7 @@ def pack(state: State) -> dict[str, Any]:
     if isinstance(settings["initial_q"], np.ndarray):
         arrays["initial_q"] = settings.pop("initial_q")
     if not table.dense:
-        arrays["observations"] = _encode(list(map(table.observations.member, table.known)))
+        arrays["observations"] = _encode(list(table.known))
     arrays["header"] = _encode(
         {
             "format": FORMAT,
@@ -61,6 +61,7 @@ def pack(state: State) -> dict[str, Any]:
             "rng": rule.explorer.rng.state,
             "prediction_rng": state.prediction_rng.state,
             "trail_last_value": rule.trail.last_value,
+            "trail_reached": rule.trail.reached,
             "notes": state.notes,
         }
     )
@@ -71,8 +72,8 @@ def unpack(state: State, header: Mapping[str, Any], arrays: Mapping[str, Any]) -
     """Fill a new agent from a file's arrays, checking all that will be used as an index."""
     table, rule = state.table, state.rule
     if not table.dense:
-        for observation in _decode(arrays["observations"]):
-            table.admit(observation)
+        for key in _decode(arrays["observations"]):
+            table.admit(table.observations.member(_key(key)))
     for name, target in _live_arrays(state).items():
         target[:] = _checked(arrays, name, target.shape, target.dtype)
         if name.endswith(("visits", "reversals")) and target.min(initial=0) < 0:
@@ -88,6 +89,7 @@ def unpack(state: State, header: Mapping[str, Any], arrays: Mapping[str, Any]) -
     rule.explorer.rng.state = header["rng"]
     state.prediction_rng.state = header["prediction_rng"]
     rule.trail.last_value = checks.number("trail_last_value", header["trail_last_value"])
+    rule.trail.reached = checks.integer("trail_reached", header["trail_reached"], -1)
     for entry in zip(*(arrays[f"trail_{name}"].tolist() for name in _TRAIL), strict=True):
         if table.dense:
             table.admit(table.observations.member(table.observations.key_at(entry[0])))
@@ -154,7 +156,7 @@ def _live_arrays(state: State) -> dict[str, Any]:
 
 def _checked(arrays: Mapping[str, Any], name: str, shape: tuple[int, ...], dtype: Any) -> Any:
     values = arrays[name]
-    if values.shape != shape or values.dtype.kind != np.dtype(dtype).kind or np.isnan(values).any():
+    if values.shape != shape or values.dtype.kind != np.dtype(dtype).kind:
         raise ValueError(f"it is damaged: {name} must hold {shape} numbers; use another copy")
     return values
 
@@ -163,7 +165,15 @@ def _encode(data: object) -> Any:
     return np.frombuffer(json.dumps(data, default=_plain).encode(), np.uint8)
 
 
+def _key(data: Any) -> Any:
+    if isinstance(data, list):
+        return tuple(map(_key, data))
+    return bytes.fromhex(data["hex"]) if isinstance(data, dict) else data
+
+
 def _plain(value: object) -> object:
+    if isinstance(value, bytes):
+        return {"hex": value.hex()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"cannot save {value!r}; notes and settings must be JSON data")

@@ -12,12 +12,20 @@ from typing import Any
 import gymnasium as gym
 
 from sarsa_gym.agents.agent import ALGORITHMS, Agent
+from sarsa_gym.core.digests import Digest
+from sarsa_gym.envs.layouts import GraphLayout
 from sarsa_gym.envs.lookup import is_file, make_env
 
 SETTINGS = {
     field.name: field
     for cls in ALGORITHMS.values()
     for field in dataclasses.fields(cls.settings_type)
+}
+_ALTERNATIVES = {
+    "episodes": "steps",
+    "steps": "episodes",
+    "epsilon": "temperature",
+    "temperature": "epsilon",
 }
 _WORDS = {"true": True, "false": False, "none": None}
 _SCHEDULE = re.compile(r"(inverse|linear|exponential)(?:\((.*)\))?", re.IGNORECASE)
@@ -123,6 +131,8 @@ class Task:
         """Return what `remember` left in an agent. `named` is the env that the user gave."""
         task = dict(agent.notes.get("task", {}))
         env = task.get("env", "")
+        if named and _full_name(named) != env:
+            return {}
         module = "" if is_file(env) else env.rpartition(":")[0]
         if not named and module and module not in sys.modules:  # A file must not pick code to run.
             raise ValueError(
@@ -130,9 +140,22 @@ class Task:
             )
         return task
 
-    def remember(self, agent: Agent) -> None:
+    def remember(self, agent: Agent, env: gym.Env[Any, Any]) -> None:
         """Note the task in `agent`, so that later commands need not name it."""
         agent.notes["task"] = {**dataclasses.asdict(self), "env": _full_name(self.env)}
+        agent.notes["graph"] = _graph_digest(env)
+
+    def make_for(self, agent: Agent, **more: Any) -> gym.Env[Any, Any]:
+        """Return the env, if a saved agent's table fits it."""
+        env = self.make(**more)
+        agent.check_env(env)
+        then, now = agent.notes.get("graph"), _graph_digest(env)
+        if then and now and then != now:
+            raise ValueError(
+                f"the states or edges of {self.env} are not those, in the order, that the agent "
+                "learned; put the rows back, or train a new agent"
+            )
+        return env
 
     def make(self, **more: Any) -> gym.Env[Any, Any]:
         """Return the env."""
@@ -142,6 +165,18 @@ class Task:
     def playing(self) -> dict[str, Any]:
         """The keyword arguments that `learn` and `evaluate` share."""
         return {"reset_options": self.reset_options, "max_episode_steps": self.max_episode_steps}
+
+
+def _graph_digest(env: gym.Env[Any, Any]) -> str | None:
+    """A graph's order numbers the rows and columns, and its spaces do not show that order."""
+    layout = getattr(getattr(env.unwrapped, "mdp", None), "layout", None)
+    return Digest(repr(layout)).text if isinstance(layout, GraphLayout) else None
+
+
+def overriding(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return `base` with `changes`, each of which also replaces its alternative."""
+    gone = {_ALTERNATIVES.get(name) for name in changes}
+    return {name: value for name, value in base.items() if name not in gone} | changes
 
 
 def _full_name(env: str) -> str:

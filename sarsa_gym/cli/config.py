@@ -30,7 +30,23 @@ def read_config(path: str, extra_keys: Collection[str] = ()) -> dict[str, Any]:
                 raise ValueError(
                     f"{_where(label, text)}put {label} under a label, as in [agents.sarsa]"
                 )
-            config["agents"][label] = _checked(settings, AGENT_KEYS, text)
+            # Blank the lines above the table, so that a key is found in it and not before it.
+            header = re.search(rf"""^\s*\[\s*agents\.["']?{re.escape(label)}""", text, re.I | re.M)
+            cut = header.start() if header else 0
+            own_text = "\n" * text.count("\n", 0, cut) + text[cut:]
+            config["agents"][label] = _checked(settings, AGENT_KEYS, own_text)
+        if stray := config.get("env_args", {}).keys() & {
+            "env",
+            "episodes",
+            "runs",
+            "agents",
+            "algorithm",
+            "epsilon",
+        }:
+            key = min(stray)
+            raise ValueError(
+                f"{_where(key, text)}{key} is under [env_args]; move it above the tables"
+            )
         if not isinstance(env := config.get("env", ""), str):
             raise ValueError(f'{_where("env", text)}env must be text, as in env = "SarsaGrid-v0"')
     except tomllib.TOMLDecodeError as error:
@@ -49,9 +65,12 @@ def _checked(table: dict[str, Any], known: Collection[str], text: str) -> dict[s
     for written, value in table.items():
         key = re.sub(r"[-\s]", "_", written.lower())
         if key not in known:
-            raise ValueError(
-                f"{_where(written, text)}unknown key {written!r}; {checks.suggestion(key, known)}"
-            )
+            hint = checks.suggestion(key, known)
+            if key in (*RUN_KEYS, "runs", "exact") and known is AGENT_KEYS:
+                hint = "it is for the whole study, so move it above the tables"
+            elif isinstance(value, dict) and known is AGENT_KEYS and not hint.endswith("?"):
+                hint = 'put a label with a point in quotes, as in [agents."alpha 0.5"]'
+            raise ValueError(f"{_where(written, text)}unknown key {written!r}; {hint}")
         if key in result:
             raise ValueError(f"{_where(written, text)}{key} is given twice; remove one")
         result[key] = value

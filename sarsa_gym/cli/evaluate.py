@@ -28,8 +28,7 @@ def run(options: argparse.Namespace) -> None:
     """Play and report."""
     agent = load(options.agent)
     task = Task.of(options, Task.remembered_by(agent, options.env))
-    env = task.make()
-    agent.check_env(env)
+    env = task.make_for(agent)
     budget = Budget.checked(options.episodes, None, task.max_episode_steps)
     # A stand-in that plays the same policy, and hardly learns, tells how long episodes are.
     stand_in: dict[str, Any] = {

@@ -84,9 +84,13 @@ class Report:
                     f"of {score.states:,} states"
                 )
             if score.loops:
+                remedy = (
+                    "a higher gamma or other rewards"
+                    if score.optimal_states == score.states
+                    else "more training"
+                )
                 lines.append(
-                    "The greedy policy loops: some episodes never reach an end. "
-                    "Try training for longer."
+                    f"The greedy policy loops: some episodes never reach an end. Try {remedy}."
                 )
         elif self.judge:
             lines.append(

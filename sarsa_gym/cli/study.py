@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> None:
     shared = {key: config.pop(key) for key in AGENT_KEYS if key in config}
     name = shared.get("algorithm", "sarsa")
     own = config.pop("agents", None) or {name if isinstance(name, str) else "agent": {}}
-    agents = {label: shared | settings for label, settings in own.items()}
+    agents = {label: arguments.overriding(shared, settings) for label, settings in own.items()}
     if options.output:
         Path(options.output).mkdir(parents=True, exist_ok=True)
         check_writable(Path(options.output, "summary.csv"))

@@ -86,9 +86,9 @@ def run(options: argparse.Namespace) -> None:
     agent = load(options.resume) if options.resume else None
     remembered = Task.remembered_by(agent, options.env or config.get("env")) if agent else {}
     task = Task.of(options, remembered | config)
-    env = task.make()
-    agent = _resumed(agent, env, given) if agent else _new(env, given)
-    task.remember(agent)
+    env = task.make_for(agent) if agent else task.make()
+    agent = _resumed(agent, given) if agent else _new(env, given)
+    task.remember(agent, env)
     amount = {name: given.get(name) for name in ("episodes", "steps")}
     if amount == {"episodes": None, "steps": None}:
         tiny = agent.table.dense and agent.q.size <= TINY_TABLE
@@ -124,14 +124,7 @@ def run(options: argparse.Namespace) -> None:
 def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
     keys = (*AGENT_KEYS, "episodes", "steps", "seed")
     flags = {key: value for key in keys if (value := getattr(options, key)) is not None}
-    # A flag also replaces its alternative in the file.
-    replaced = {
-        k
-        for pair in ({"episodes", "steps"}, {"epsilon", "temperature"})
-        if pair & flags.keys()
-        for k in pair
-    }
-    return {key: config[key] for key in keys if key in config and key not in replaced} | flags
+    return arguments.overriding({key: config[key] for key in keys if key in config}, flags)
 
 
 def _new(env: gym.Env[Any, Any], given: dict[str, Any]) -> Agent:
@@ -139,7 +132,7 @@ def _new(env: gym.Env[Any, Any], given: dict[str, Any]) -> Agent:
     return algorithm_named(given.get("algorithm", "sarsa"))(env, seed=given.get("seed"), **settings)
 
 
-def _resumed(agent: Agent, env: gym.Env[Any, Any], given: dict[str, Any]) -> Agent:
+def _resumed(agent: Agent, given: dict[str, Any]) -> Agent:
     saved = {"algorithm": agent.algorithm, "seed": agent.seed, **agent.settings.to_data()}
     asked = given | agent.make_settings(**{k: given[k] for k in SETTINGS if k in given}).to_data()
     for name in saved.keys() & given.keys():
@@ -148,7 +141,6 @@ def _resumed(agent: Agent, env: gym.Env[Any, Any], given: dict[str, Any]) -> Age
                 f"the saved agent has {name} = {saved[name]}, which "
                 f"--resume keeps; leave {name} out"
             )
-    agent.env = env
     return agent
 
 

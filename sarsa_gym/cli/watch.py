@@ -1,6 +1,7 @@
 """Play a saved agent's greedy policy in the terminal, or write it to a GIF."""
 
 import argparse
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -46,8 +47,7 @@ def run(options: argparse.Namespace) -> None:
     )
     if options.gif:
         check_writable(options.gif)
-    env = task.make()
-    agent.check_env(env)
+    env = task.make_for(agent)
     mode = "rgb_array" if options.gif else "ansi"
     if (mode in env.metadata.get("render_modes", ()) and not options.json) or options.gif:
         env = task.make(render_mode=mode)
@@ -55,11 +55,10 @@ def run(options: argparse.Namespace) -> None:
     frames = _play(agent, env, task, episodes, checks.seed(options.seed), results)
     if options.gif:
         _write_gif(options.gif, (frame for frame, _ in frames), fps)
-    for frame, caption in frames:
-        if not options.json:
-            live = sys.stdout.isatty()
-            print(_CLEAR_SCREEN * live + frame.rstrip("\n"), caption, "", sep="\n", flush=True)
-            time.sleep(live / fps)
+    else:
+        for frame, caption in frames:
+            if not options.json:
+                _show(frame.rstrip("\n").split("\n"), caption, fps)
     env.close()
     if options.json:
         output.print_json({"episodes": results, "gif": options.gif})
@@ -91,6 +90,16 @@ def _play(
             observation, reward, terminated, truncated, info = env.step(action)
             total, length = total + float(reward), length + 1
         results.append({"return": total, "length": length, "truncated": not terminated})
+
+
+def _show(lines: list[str], caption: str, fps: float) -> None:
+    live = sys.stdout.isatty()
+    if live:  # Keep the agent on the screen.
+        room = max(1, shutil.get_terminal_size().lines - 3)
+        here = next((number for number, line in enumerate(lines) if "@" in line), 0)
+        lines = lines[max(0, min(here - room // 2, len(lines) - room)) :][:room]
+    print(_CLEAR_SCREEN * live + "\n".join(lines), caption, "", sep="\n", flush=True)
+    time.sleep(live / fps)
 
 
 def _write_gif(path: str, frames: Iterator[Any], fps: float) -> None:

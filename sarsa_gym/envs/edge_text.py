@@ -5,6 +5,7 @@ import difflib
 import io
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import islice
@@ -14,20 +15,26 @@ from sarsa_gym.envs.graphs import Edge
 
 COLUMNS = ("state", "next_state", "reward", "action", "probability")
 _REQUIRED = COLUMNS[:3]
+# Taking one of these for a column of notes would turn a gamble into a free choice.
+_MEANT_BY = dict.fromkeys(("move", "choice", "decision", "act", "a"), "action") | dict.fromkeys(
+    ("chance", "likelihood", "odds", "prob", "proba", "p"), "probability"
+)
+_NOTES = re.compile(r"|#|id|no|index|(note|comment|remark|description)s?")
 _HEADER_WITHIN = 100  # Lines. Those above the header are a title.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_edges(text: str, first_line: int = 1) -> Iterator[Edge]:
     """Yield the edges under the header."""
-    stream = io.StringIO(text)
+    # Strict CSV, which catches a quote left open, allows no space after a closing one.
+    stream = io.StringIO(re.sub(r'"(?: +(?=[,;\t])|[ \t]+$)', '"', text, flags=re.MULTILINE))
     skipped, delimiter, header = _find_header(stream)
     first_line += skipped
     _check_header(header, first_line - 1)
     width = max(position for position, name in enumerate(header) if name) + 1
     # A column that the file lacks reads the blank cell added to each row.
     positions = [header.index(name) if name in header else width for name in COLUMNS]
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first_line
     try:
         for row in reader:
@@ -40,7 +47,11 @@ def read_edges(text: str, first_line: int = 1) -> Iterator[Edge]:
                 row += [""] * (width + 1 - len(row))
                 yield _edge(line, [row[position].strip() for position in positions], delimiter)
             line = first_line + reader.line_num
-    except (ValueError, csv.Error) as error:
+    except csv.Error as error:
+        raise ValueError(
+            f'line {line}: {error}; close each quote, and write "" for one inside'
+        ) from None
+    except ValueError as error:
         raise ValueError(f"line {line}: {error}") from None
 
 
@@ -73,12 +84,16 @@ def _check_header(header: list[str], line: int) -> None:
     for name in header:
         if name in COLUMNS and header.count(name) > 1:
             raise ValueError(f"line {line}: the column {name} appears twice; remove one")
-        # Other columns are taken for notes, unless they look like a slip of the keyboard.
-        meant = difflib.get_close_matches(name, absent, n=1, cutoff=0.75)
-        if name not in COLUMNS and (
-            meant := meant or [a for a in absent if name and a.startswith(name)]
-        ):
-            raise ValueError(f"line {line}: unknown column {name!r}; did you mean {meant[0]!r}?")
+        if name not in COLUMNS and not _NOTES.fullmatch(name):
+            if meant := difflib.get_close_matches(
+                _MEANT_BY.get(name, name), absent, 1, cutoff=0.75
+            ):
+                raise ValueError(
+                    f"line {line}: unknown column {name!r}; did you mean {meant[0]!r}?"
+                )
+            warnings.warn(
+                f"the column {name!r} is ignored; a task has {', '.join(COLUMNS)}", stacklevel=2
+            )
 
 
 def _edge(line: int, cells: list[str], delimiter: str) -> Edge:

@@ -84,7 +84,9 @@ class _Graph:
         suspect = ~entered | (self.degrees == 0)
         spellings: dict[str, int] = {}
         for state, name in enumerate(self.names):
-            plain = normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
+            plain = (
+                " ".join(normalize("NFKC", name).casefold().split()).removesuffix(".0").rstrip(".")
+            )
             other = spellings.setdefault(plain, state)
             if other != state and (suspect[state] or suspect[other]):
                 edge = ((self.targets == state) | (self.owners[self.chosen] == state)).argmax()

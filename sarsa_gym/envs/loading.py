@@ -111,7 +111,12 @@ def _make(
         kwargs=source | given,
     )
     env = gym.make(spec)
-    if not env.get_wrapper_attr("mdp").can_end():
+    mdp = env.get_wrapper_attr("mdp")
+    if len(endings := mdp.endings()) and cls is MapEnv:
+        cells = "".join(mdp.layout.cells)
+        if "G" in cells and all(cells[state] != "G" for state in endings):
+            warnings.warn("no G cell can be reached, so every episode ends in a hole", stacklevel=3)
+    if not len(endings):
         problem = "no terminal state can be reached from the start"
         if limit is None:
             way = "a G or H cell" if cls is MapEnv else "a state with no edges"

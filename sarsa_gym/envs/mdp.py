@@ -1,7 +1,7 @@
 """The model of a finite task."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -88,7 +88,10 @@ class TabularMDP:
         """
         core = toy_text.trusted_core(env)
         if isinstance(model := getattr(core, "mdp", None), TabularMDP):
-            return model
+            changes: dict[str, Any] = {
+                k: v for k, v in {"start": start, "masks": masks}.items() if v is not None
+            }
+            return replace(model, **changes) if changes else model
         model = cls(**toy_text.read(core, start, masks))
         toy_text.check_by_playing(core, model.start, model.masks)
         return model
@@ -177,12 +180,11 @@ class TabularMDP:
         live.flags.writeable = False
         return live[:root]
 
-    def can_end(self) -> bool:
-        """Say whether any episode can terminate."""
-        ends = self._possible() & self.terminated
-        return bool(
-            np.logical_or.reduceat(ends, self.offsets[: -1 : self.n_actions])[self.live].any()
-        )
+    def endings(self) -> Ints:
+        """Return the states in which some episode terminates."""
+        outcomes_per_state = np.diff(self.offsets[:: self.n_actions])
+        ends = self._possible() & self.terminated & np.repeat(self.live, outcomes_per_state)
+        return np.unique(self.next_states[ends])
 
     @cached_property
     def dynamics(self) -> Dynamics:

@@ -16,15 +16,15 @@ import numpy as np
 from numba.core import types
 from numba.extending import intrinsic
 
+from sarsa_gym.core.digests import PACKAGE, Digest, library_of
 from sarsa_gym.core.protocol import Constant
 from sarsa_gym.core.stream import Stream
 from sarsa_gym.jit.arrays import Plain
-from sarsa_gym.jit.fingerprint import digest, examine
 from sarsa_gym.jit.primitives import Pcg64
 from sarsa_gym.jit.structs import OPTIONS, Field, Struct, call_on_stack
 
 _SCALARS = {bool: (types.boolean, "?7x"), int: (types.int64, "q"), float: (types.float64, "d")}
-_OWN_SOURCE = digest([file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))])
+_OWN_SOURCE = Digest([f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py"))]).text
 _COMPILING = threading.Lock()
 
 
@@ -74,6 +74,7 @@ class Program:
         fields = {}
         for field in dataclasses.fields(owner):
             value, offset = getattr(owner, field.name), len(self._formats) - start
+            value = value.item() if isinstance(value, np.generic) else value
             if field.type is Constant:
                 fields[field.name] = Field(types.int64, 0, int(value))
             elif isinstance(value, bool | int | float):
@@ -86,7 +87,13 @@ class Program:
             elif dataclasses.is_dataclass(value):
                 fields[field.name] = Field(self._lay_out(value), offset)
         cls: type = type(owner)
-        code, ours = examine(cls)
+        if strays := [
+            n for n in getattr(owner, "__dict__", ()) if n not in fields and hasattr(cls, n)
+        ]:
+            raise TypeError(
+                f"to set {cls.__name__}.{strays[0]} for compiled code, make it a dataclass field"
+            )
+        code, ours = _examine(cls)
         self._all_ours &= ours
         words = len(self._formats) - start
         return _struct(cls, tuple(fields.items()), words, code)
@@ -108,6 +115,24 @@ class _Span:
     length: int
 
 
+def _examine(cls: type) -> tuple[str, bool]:
+    """Return a digest of a class's code and its globals, and whether all that code is ours."""
+    members = tuple(
+        (name, member)
+        for base in cls.__mro__[:-1]
+        for name, member in vars(base).items()
+        if isinstance(member, FunctionType | int | float)
+        and (name == "__getitem__" or name[:2] != "__")
+    )
+    code = _known_digest(members)
+    if library_of(cls) == PACKAGE and code.libraries <= {PACKAGE}:
+        return code.text, True
+    return Digest(members).text, False  # A user's globals may have changed since.
+
+
+_known_digest = functools.cache(Digest)
+
+
 @functools.cache
 def _array_type(dtype: np.dtype[Any], dimensions: int, writeable: bool) -> Any:
     return Plain(numba.from_dtype(dtype), dimensions, "C", readonly=not writeable)
@@ -116,7 +141,7 @@ def _array_type(dtype: np.dtype[Any], dimensions: int, writeable: bool) -> Any:
 @functools.cache
 def _struct(cls: type, fields: tuple[tuple[str, Field], ...], words: int, code: str) -> Struct:
     layout = [(name, str(kind), offset, constant) for name, (kind, offset, constant) in fields]
-    return Struct(cls, dict(fields), words, digest((layout, code, _OWN_SOURCE)))
+    return Struct(cls, dict(fields), words, Digest((layout, code, _OWN_SOURCE)).text)
 
 
 @functools.cache

@@ -7,8 +7,8 @@ so every method call is resolved, and inlined, at compile time.
 import functools
 import inspect
 import operator
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from types import FunctionType
+from typing import Any, NamedTuple, TypeGuard
 
 import numba
 from llvmlite import ir
@@ -23,6 +23,8 @@ from numba.extending import (
     register_model,
 )
 from numba.np.arrayobj import populate_array
+
+from sarsa_gym.core.digests import PACKAGE, library_of
 
 WORD = ir.IntType(64)
 # No reference counts (`_nrt`): kernels never allocate, and Python owns every array.
@@ -44,6 +46,11 @@ class Struct(types.Type):
         self.cls, self.fields, self.words = cls, fields, words
         super().__init__(f"{cls.__name__}_{code}")
 
+    def method(self, name: str) -> Any:
+        """Return a method's numba dispatcher."""
+        function = getattr(self.cls, name)
+        return inlined(function, "" if library_of(function) == PACKAGE else self.name)
+
     @property
     def key(self) -> tuple[type, str]:
         return self.cls, self.name
@@ -55,39 +62,47 @@ class _StructModel(models.PrimitiveModel):
         super().__init__(manager, struct, WORD.as_pointer())
 
 
-def is_ours(thing: Any) -> bool:
-    """Say whether a class or function belongs to this package."""
-    return str(thing.__module__).partition(".")[0] == "sarsa_gym"
-
-
 @functools.cache
-def inlined(function: Callable[..., Any]) -> Any:
-    """Return the numba type of `function`, compiled for inlining. Users' code gets bound checks."""
+def inlined(function: FunctionType, version: str) -> Any:
+    """Return `function` and the helpers that it calls, compiled for inlining.
+
+    numba takes globals as constants, so a new `version` of a user's code is compiled afresh.
+    """
+    used = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    helpers = {name: inlined(f, version) for name, f in used.items() if _is_helper(f)}
+    twin = FunctionType(
+        function.__code__,
+        function.__globals__ | helpers,
+        None,
+        function.__defaults__,
+        function.__closure__,
+    )
     options = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
     # Only with reference counts may a function return a view. Ours count nothing, and fold away.
     options["_nrt"] = function.__name__ == "__getitem__"
-    dispatcher = numba.njit(function, boundscheck=not is_ours(function), **options)
-    _KEEP_ALIVE.append(dispatcher)
-    return types.Dispatcher(dispatcher)
+    return numba.njit(twin, boundscheck=library_of(function) != PACKAGE, **options)
 
 
-_KEEP_ALIVE: list[Any] = []  # A Dispatcher type holds only a weak reference.
+def _is_helper(thing: object) -> TypeGuard[FunctionType]:
+    return isinstance(thing, FunctionType) and library_of(thing) != "numpy"
 
 
 @functools.cache
-def _method_template(function: Callable[..., Any]) -> type:
-    method_key = (Struct, function)
+def _method_template(dispatcher: Any) -> type:
+    method_key = (Struct, dispatcher)
 
     class Method(templates.AbstractTemplate):
         key = method_key
 
         def generic(self, args: Any, kwargs: Any) -> Any:
             args = (self.this, *map(types.unliteral, args))
-            return inlined(function).get_call_type(self.context, args, kwargs).as_method()
+            return (
+                types.Dispatcher(dispatcher).get_call_type(self.context, args, kwargs).as_method()
+            )
 
     @lower_builtin(method_key, Struct, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        compiled = inlined(function).dispatcher.get_compile_result(signature)
+        compiled = dispatcher.get_compile_result(signature)
         context.add_linking_libs([compiled.library])
         return context.call_internal(builder, compiled.fndesc, signature, args)
 
@@ -103,7 +118,7 @@ class _Attributes(templates.AttributeTemplate):
             return struct.fields[name].type
         member = getattr(struct.cls, name, None)
         if inspect.isfunction(member):
-            bound = type("Bound", (_method_template(member),), {"this": struct})
+            bound = type("Bound", (_method_template(struct.method(name)),), {"this": struct})
             return types.BoundFunction(bound, struct)
         return numba.typeof(member) if isinstance(member, int | float) else None
 
@@ -143,6 +158,10 @@ def _get(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> An
 @lower_setattr_generic(Struct)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (struct, given), (base, value) = signature.args, args
+    if name not in struct.fields:
+        raise TypeError(
+            f"to assign {struct.cls.__name__}.{name} in compiled code, make it a dataclass field"
+        )
     kind, offset, constant = struct.fields[name]
     loses_fraction = isinstance(given, types.Float) and not isinstance(kind, types.Float)
     if constant is not None or loses_fraction or isinstance(kind, Struct | types.Array):
@@ -164,7 +183,7 @@ def call_on_stack(context: Any, builder: Any, struct: Struct, address: Any, step
     copy = builder.bitcast(
         cgutils.alloca_once(builder, ir.ArrayType(WORD, struct.words)), home.type
     )
-    dispatcher = inlined(struct.cls.advance).dispatcher
+    dispatcher = struct.method("advance")
     dispatcher.compile((struct, types.int64))
     advance = dispatcher.overloads[struct, types.int64]
     context.add_linking_libs([advance.library])

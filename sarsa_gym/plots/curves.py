@@ -27,7 +27,11 @@ def learning_curves(
     if isinstance(result, History):
         width = math.ceil(len(result) / 200) or 1
         episodes = np.arange(1.0, len(result) + 1)
-        (drawn,) = ax.plot(_means(episodes, width), _means(result.returns, width), **style.line(0))
+        (drawn,) = ax.plot(
+            _means(episodes, width),
+            _means(result.returns, width),
+            **style.line(0, marked=len(result) < 10),
+        )
         entries.append(
             (drawn, "while learning" + (f", mean of {width:,} episodes" if width > 1 else ""))
         )
@@ -35,7 +39,7 @@ def learning_curves(
     else:
         optimum = result.optimum if optimum is None else optimum
         for number, (label, outcome) in enumerate(result.items()):
-            curve, look = outcome.curve, style.line(number)
+            curve, look = outcome.curve, style.line(number, marked=len(outcome.curve.x) < 10)
             width = math.ceil(len(curve.x) / _MOST_POINTS)
             x, mean, low, high = (
                 _means(part, width) for part in (curve.x, curve.mean, curve.low, curve.high)
@@ -54,11 +58,14 @@ def learning_curves(
 
 
 def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each run's mean return against a swept setting, by default the first."""
+    """Draw each run's mean return against a swept setting, by default the first numeric one."""
     swept = list(dict.fromkeys(name for outcome in result.values() for name in outcome.arm.swept))
     if not swept:
         raise ValueError("this study sweeps nothing; give a setting a list of values")
-    setting = swept[0] if setting is None else setting
+    pairs = (pair for outcome in result.values() for pair in outcome.arm.swept.items())
+    setting = setting or next(
+        (name for name, value in pairs if not isinstance(value, str)), swept[0]
+    )
     checks.choice("swept setting", setting, swept)
     lines: dict[str, list[Outcome]] = {}
     for outcome in result.values():
@@ -82,7 +89,10 @@ def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = Non
         )
         entries.append((drawn.lines[0], label))
     ax.set(xlabel=setting, ylabel="Return per episode (mean and 95% interval)")
-    _skip_outliers(ax, np.array([outcome.estimate.mean for outcome in result.values()]))
+    means = [[outcome.estimate.mean for outcome in outcomes] for outcomes in lines.values()]
+    # At least the better half of every line stays in view.
+    lowest = min(np.quantile(np.concatenate(means), 0.1, method="higher"), *map(np.median, means))
+    _raise_floor(ax, float(lowest), max(map(max, means)))
     ax.grid(alpha=0.3)
     style.legend(ax, entries)
     return ax
@@ -99,12 +109,8 @@ def _skip_early_outliers(ax: Axes) -> None:
         _raise_floor(ax, settled.min(), settled.max())
 
 
-def _skip_outliers(ax: Axes, means: Floats) -> None:
-    _raise_floor(ax, np.quantile(means, 0.1, method="higher"), means.max())
-
-
 def _raise_floor(ax: Axes, low: float, high: float) -> None:
     """A few very bad returns would flatten all the rest, so they may run off the bottom."""
     span = high - low
     if span > 0 and ax.get_ylim()[0] < low - 3 * span:
-        ax.set_ylim(low - span, high + 0.15 * span)
+        ax.set_ylim(low - span, max(high, ax.dataLim.y1) + 0.15 * span)

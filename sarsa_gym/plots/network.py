@@ -46,7 +46,7 @@ def graph(
                 ax.add_patch(
                     Circle(_xy(start * (1 + radius)), 0.1, fill=False, ec=colour, lw=width)
                 )
-                spots = np.full(25, start * (1.17 + radius))
+                spots = start * (1.17 + radius) + np.linspace(-0.25j, 0.25j, 25)
             else:
                 arrow = FancyArrowPatch(
                     _xy(start), _xy(places[target]), patchA=nodes[state], patchB=nodes[target],
@@ -59,11 +59,9 @@ def graph(
                     along - 2j * _BEND * along * (1 - along)
                 )
             implied = text.state_name(mdp, target) if mdp.layout else None
-            lines = [
-                f"{q[state, a]:.2f}" if names[a] == implied else f"{names[a]}: {q[state, a]:.2f}"
-                for a in actions
-            ]
-            labels.append((lines, spots, bold))
+            for action in actions:
+                name = "" if names[action] == implied else f"{names[action]}: "
+                labels.append((f"{name}{q[state, action]:.2f}", spots, action == policy[state]))
     _place_labels(ax, labels, [(place, radius * (2 + 2j)) for place in places.values()])
     ax.set(
         xlim=(-1.8, 1.8),
@@ -76,12 +74,12 @@ def graph(
 
 
 def _place_labels(
-    ax: Axes, labels: list[tuple[list[str], Any, bool]], taken: list[tuple[complex, complex]]
+    ax: Axes, labels: list[tuple[str, Any, bool]], taken: list[tuple[complex, complex]]
 ) -> None:
     """Put each label on its edge where it covers the least of other labels, nodes and edges."""
     all_spots = np.concatenate([spots for _, spots, _ in labels])
-    for lines, spots, bold in labels:
-        size = complex(_LETTER.real * (max(map(len, lines)) + 1), _LETTER.imag * len(lines))
+    for words, spots, bold in labels:
+        size = complex(_LETTER.real * (len(words) + 1), _LETTER.imag)
         centres, sizes = np.array(taken).T
         others = all_spots[~np.isin(all_spots, spots)]
         cost = 100 * _overlaps(spots, centres, size + sizes) + _overlaps(
@@ -90,7 +88,7 @@ def _place_labels(
         spot = spots[(cost + np.linspace(-0.4, 0.6, len(spots)) ** 2).argmin()]
         taken.append((spot, size))
         box = {"fc": "white", "ec": "none", "pad": 1.5}
-        _write(ax, spot, "\n".join(lines), size=9, weight="bold" if bold else "normal", bbox=box)
+        _write(ax, spot, words, size=9, weight="bold" if bold else "normal", bbox=box)
 
 
 def _overlaps(spots: Any, centres: Any, sizes: Any) -> Any:

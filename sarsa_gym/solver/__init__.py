@@ -52,9 +52,8 @@ def solve(
         v, policy = optimal.optimise(exploring, gamma)
         q = model.backup(v, gamma)
     else:
-        later = optimal.backward_induction(exploring, gamma, steps - 1)
-        v, q = exploring.backup(later, gamma).max(axis=1), model.backup(later, gamma)
-        policy = q.argmax(axis=1)
+        v, later, policy = optimal.backward_induction(exploring, gamma, steps)
+        q = model.backup(later, gamma)
     return Solution(v, _from_start(mdp, v), q, policy)
 
 
@@ -77,7 +76,7 @@ def policy_value(
     v = (
         chains.value(chain, gamma)
         if horizon is None
-        else optimal.backward_induction(chain, gamma, steps)
+        else optimal.backward_induction(chain, gamma, steps)[0]
     )
     return PolicyValue(v, _from_start(mdp, v))
 

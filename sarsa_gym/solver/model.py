@@ -95,6 +95,22 @@ class SparseModel:
             lost = states[~allowed[states].any(axis=1)]
         return allowed
 
+    def loops(self, allowed: Bools) -> Bools:
+        """Return the most of `allowed` that some policy can take again and again for ever."""
+        edges = self.moves.tocoo()
+        sources = edges.row // allowed.shape[1]
+        while True:
+            allowed = self.keep_inside(allowed)
+            used = allowed.ravel()[edges.row]
+            graph = sparse.csr_array(
+                (edges.data[used], (sources[used], edges.col[used])), shape=(len(allowed),) * 2
+            )
+            _, labels = csgraph.connected_components(graph, connection="strong")
+            leaving = edges.row[used & (labels[sources] != labels[edges.col])]
+            if not len(leaving):
+                return allowed
+            allowed.flat[leaving] = False
+
     def distances_to(self, goals: Bools, allowed: Bools) -> Floats:
         """Return the fewest allowed steps from each state to one with an allowed goal pair."""
         pairs = np.flatnonzero(allowed).astype(np.int32)

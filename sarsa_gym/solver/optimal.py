@@ -13,21 +13,25 @@ _TOLERANCE = 1e-12  # A smaller gain, relative to the values, is rounding.
 _FINE_EVALUATIONS, _MAX_EVALUATIONS = 12, 200
 
 
-def backward_induction(model: SparseModel, gamma: float, steps: int) -> Floats:
-    """Return the best value of each state with `steps` left."""
-    v = np.zeros(len(model.legal))
+def backward_induction(model: SparseModel, gamma: float, steps: int) -> tuple[Floats, Floats, Ints]:
+    """Return the best values with `steps` left and with one fewer, and the best first actions."""
+    v = later = np.zeros(len(model.legal))
+    choosing = model.legal.shape[1] > 1
+    policy = _first_policy(model) if choosing else np.zeros(len(v), int)
     for _ in range(steps):
-        v, later = _best(model.backup(v, gamma)), v
+        q, later = model.backup(v, gamma), v
+        v = _best(q)
+        if choosing:
+            _switch(policy, q, v, abs(v))
         if np.array_equal(v, later):
             break
-    return v
+    return v, later, policy
 
 
 def optimise(model: SparseModel, gamma: float) -> tuple[Floats, Ints]:
     """Return the optimal values, and a policy that attains them."""
     if gamma < 1:
-        policy = model.paths_to(model.ends, model.legal)
-        return _improve(model, gamma, np.where(policy < 0, model.legal.argmax(axis=1), policy))
+        return _improve(model, gamma, _first_policy(model))
     # Without a discount, start from a policy of finite value: end, or else idle at no cost.
     idle = model.keep_inside(model.legal & (model.rewards == 0).reshape(model.legal.shape))
     policy, safe = model.sure_paths_to(model.ends | idle.ravel(), model.legal)
@@ -37,7 +41,9 @@ def optimise(model: SparseModel, gamma: float) -> tuple[Floats, Ints]:
     policy[doomed] = model.legal.argmax(axis=1)[doomed]
     v, policy = _improve(model.settled_at(doomed, safe), 1.0, policy)
     v[doomed] = -np.inf
-    return v, _arriving(model, v, policy)
+    best = safe & np.isclose(model.backup(v, 1.0), v[:, None], rtol=100 * _TOLERANCE, atol=0)
+    _check_cancelling(model, v, best)
+    return v, _arriving(model, policy, best)
 
 
 def _best(q: Floats) -> Floats:
@@ -45,8 +51,23 @@ def _best(q: Floats) -> Floats:
     return functools.reduce(np.maximum, q.T) if q.shape[1] <= 16 else np.asarray(q.max(axis=1))
 
 
+def _first_policy(model: SparseModel) -> Ints:
+    policy = model.paths_to(model.ends, model.legal)
+    return np.where(policy < 0, model.legal.argmax(axis=1), policy)
+
+
+def _switch(policy: Ints, q: Floats, best: Floats, scale: Floats) -> tuple[Floats, bool]:
+    """Change an action only for a real gain, so that a tie never turns a path into a loop.
+
+    Returns the policy's values, and whether it changed.
+    """
+    values = q.ravel()[np.arange(0, q.size, q.shape[1]) + policy]
+    better = np.flatnonzero(best - values > _TOLERANCE * scale)
+    policy[better], values[better] = q[better].argmax(axis=1), best[better]
+    return values, len(better) > 0
+
+
 def _improve(model: SparseModel, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
-    """Change an action only for a real gain, so that a tie never turns a path into a loop."""
     guess = None
     for evaluation in range(_MAX_EVALUATIONS):
         v = chains.value(model.following(policy), gamma, guess)
@@ -60,14 +81,12 @@ def _improve(model: SparseModel, gamma: float, policy: Ints) -> tuple[Floats, In
         for _ in range(min(100 << evaluation, len(v))):
             q = model.backup(guess, gamma)
             best = _best(q)
-            current = q.ravel()[np.arange(0, q.size, q.shape[1]) + policy]
-            # A discount makes far states' values tiny, so at first each is judged on its own scale.
-            scale = abs(best) if gamma < 1 and evaluation < _FINE_EVALUATIONS else abs(best).max()
-            better = np.flatnonzero(best - current > _TOLERANCE * scale)
-            if not len(better):
+            # Each state is judged on its own scale, unless rounding keeps that from settling.
+            scale = abs(best) if evaluation < _FINE_EVALUATIONS else abs(best).max()
+            guess, switched = _switch(policy, q, best, scale)
+            if not switched:
                 break
-            policy[better], current[better], changed = q[better].argmax(axis=1), best[better], True
-            guess = current
+            changed = True
         if not changed:
             return v, policy
     raise ValueError("the values are too finely balanced to settle; lower gamma, or give a horizon")
@@ -84,13 +103,23 @@ def _check_doomed(model: SparseModel, doomed: Bools) -> None:
         )
 
 
-def _arriving(model: SparseModel, v: Floats, policy: Ints) -> Ints:
+def _check_cancelling(model: SparseModel, v: Floats, best: Bools) -> None:
+    """Looping on rewards that cancel out has no value, yet may beat every policy that has one."""
+    pays = (model.rewards > 0).reshape(best.shape)
+    if (best & pays).any() and (v < 0).any():
+        loops = model.loops(best & ~model.ends.reshape(best.shape))
+        if (loops & pays).any() and (losing := loops.any(axis=1) & (v < 0)).any():
+            raise ValueError(
+                f"state {losing.argmax()} can loop on rewards that cancel out, "
+                f"so the optimum is undefined; {REMEDY}"
+            )
+
+
+def _arriving(model: SparseModel, policy: Ints, best: Bools) -> Ints:
     """Where the policy idles for ever, prefer equally good actions that end the episode."""
-    idling = chains.endless(model.following(policy)) & np.isfinite(v)
+    idling = chains.endless(model.following(policy)) & best.any(axis=1)
     if not idling.any():
         return policy
-    allowed = np.arange(model.legal.shape[1]) == policy[:, None]
-    slack = _TOLERANCE * abs(v[np.isfinite(v)]).max()
-    allowed[idling] = model.backup(v, 1.0)[idling] >= v[idling, None] - slack
+    allowed = np.where(idling[:, None], best, np.arange(best.shape[1]) == policy[:, None])
     ending, _ = model.sure_paths_to(model.ends, allowed)
     return np.where(idling & (ending >= 0), ending, policy)

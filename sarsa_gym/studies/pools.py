@@ -31,7 +31,8 @@ def run_jobs(
         submit, window = _open(cleanup, path, workers, executor)
         ready: dict[int, Chunk] = {}
         running: dict[Future[Chunk], int] = {}
-        cleanup.callback(lambda: [future.cancel() for future in running])
+        if executor is not None:  # Ours are shut down instead.
+            cleanup.callback(lambda: [future.cancel() for future in running])
         to_start = deque(enumerate(jobs))
         for wanted in range(len(jobs)):
             while to_start and len(ready) + len(running) < window:
@@ -63,10 +64,8 @@ def _open(
 
     workers = workers or loky.cpu_count()
     if path == "compiled":
-        stop, threads = (
-            threading.Event(),
-            cleanup.enter_context(futures.ThreadPoolExecutor(workers)),
-        )
+        stop, threads = threading.Event(), futures.ThreadPoolExecutor(workers)
+        cleanup.callback(threads.shutdown, cancel_futures=True)
         cleanup.callback(stop.set)
         return lambda job: threads.submit(run_job, job, stop), _JOBS_PER_WORKER * workers
     # loky's workers need no `if __name__ == "__main__"`, so scripts and notebooks just work.

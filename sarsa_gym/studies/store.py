@@ -1,26 +1,21 @@
 """A folder of finished jobs. Each file is named by a digest of all that its result depends on."""
 
 import functools
-import hashlib
-import inspect
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from sarsa_gym.agents import spaces
 from sarsa_gym.agents.table import Table
+from sarsa_gym.core.digests import PACKAGE, Digest
 from sarsa_gym.core.files import PathLike, replacing
 from sarsa_gym.studies.jobs import Job, Setup
 from sarsa_gym.studies.results import Chunk
 
 _PROBE_STEPS = 500
-_DEPTH = 12
 
 
 class Store:
@@ -54,9 +49,8 @@ class Store:
     def _path(self, job: Job) -> Path:
         arm = job.arm.value
         if arm.label not in self._arms:
-            cls = arm.algorithm
-            rules = [getattr(cls, name, None) for name in ("rule_type", "n_step_rule_type")]
-            self._arms[arm.label] = _digest((cls, rules, cls.make_settings(**arm.settings)))
+            settings = arm.algorithm.make_settings(**arm.settings)
+            self._arms[arm.label] = _digest((arm.algorithm, settings))
         return self._folder / f"{_digest((self._setup, self._arms[arm.label], job.seeds))}.npz"
 
 
@@ -83,56 +77,4 @@ def _probe(env: Any, options: dict[str, Any] | None) -> Iterator[Any]:
 
 
 def _digest(value: Any) -> str:
-    digest = hashlib.sha256()
-    for fact in _facts(value, _DEPTH, {}):
-        digest.update(fact if isinstance(fact, bytes) else repr(fact).encode())
-    return digest.hexdigest()[:32]
-
-
-def _facts(value: Any, depth: int, seen: dict[int, Any]) -> Iterator[Any]:
-    """Yield the data and code in `value`, in a form that is the same in every process."""
-    if isinstance(value, int | float | str | bytes | np.generic | Path | None):
-        yield value
-    elif isinstance(value, np.ndarray) and value.dtype != object:
-        yield from (value.shape, value.tobytes())
-    elif depth and (id(value) not in seen or isinstance(value, tuple)):
-        seen[id(value)] = value
-        yield type(value).__qualname__
-        for part in _parts(value):
-            yield from _facts(part, depth - 1, seen)
-
-
-def _parts(value: Any) -> list[Any]:
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(value)
-    if isinstance(value, set | frozenset):
-        return sorted(map(_digest, value))
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_consts, value.co_names]
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    if isinstance(value, type) or inspect.isfunction(value):
-        return _code_parts(value)
-    if is_dataclass(value):
-        return [getattr(value, field.name, None) for field in fields(value)]
-    # A cached spec comes and goes with use, and a module's variables are not its behaviour.
-    attributes = {} if inspect.ismodule(value) else getattr(value, "__dict__", {})
-    return [type(value), *((k, v) for k, v in attributes.items() if k != "_cached_spec")]
-
-
-def _code_parts(value: Any) -> list[Any]:
-    library = str(value.__module__).partition(".")[0]
-    if library in ("gymnasium", "numpy", "sarsa_gym", "builtins", "typing", "abc"):
-        return [value.__qualname__]
-    if isinstance(value, type):
-        members = [
-            (k, v) for k, v in vars(value).items() if k == "__init__" or not k.startswith("__")
-        ]
-        return [value.__bases__, members]
-    parts = [value.__code__, value.__defaults__, value.__kwdefaults__]
-    for cell in value.__closure__ or ():
-        with suppress(ValueError):  # The variable is not set yet.
-            parts.append(cell.cell_contents)
-    return parts + [value.__globals__.get(name) for name in value.__code__.co_names]
+    return Digest(value, skip=[PACKAGE]).text

@@ -1,6 +1,12 @@
 """SARSA(lambda) (Sutton and Barto, section 12.7; true online: van Seijen and Sutton, 2014).
 
 The trail holds the live traces. Each includes its step size, so alpha may vary by pair and time.
+At each step, with the TD error d = R + gamma * Q(S', A') - Q(S, A):
+
+    every trace z  <-  gamma * lambda * z,  and then (S, A)'s gets its visit
+    every Q        <-  Q + z * d
+
+True-online learning also lets earlier visits make up for the change in Q(S, A) since the last step.
 """
 
 from dataclasses import dataclass
