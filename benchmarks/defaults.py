@@ -79,9 +79,15 @@ def main() -> None:
             9, 82, max_episode_steps=300, reward_schedule=(1000, 0, 0)
         ),
         "A 25x25 maze": sg.map_env(random_map(25, 83, walls=0.3)),
-        "A slippery 20x20 map with holes": sg.map_env(random_map(20, 84, holes=0.05), slip=0.1),
+        "A slippery 20x20 map with holes": sg.map_env(
+            random_map(20, 84, holes=0.05), max_episode_steps=500, slip=0.1
+        ),
         "The same, with rewards / 1,000": sg.map_env(
-            random_map(20, 84, holes=0.05), slip=0.1, step_reward=-0.001, hole_reward=-0.1
+            random_map(20, 84, holes=0.05),
+            max_episode_steps=500,
+            slip=0.1,
+            step_reward=-0.001,
+            hole_reward=-0.1,
         ),
         "A graph of 500 nodes": sg.graph_env(random_edges(500, 85)),
     }.items():

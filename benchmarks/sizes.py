@@ -75,6 +75,14 @@ def main() -> None:
         ):
             work = "sg.solve(mdp, gamma=0.99)"
             measure_pair(what, [(MODEL.format(path=path, options=options), work) for path in paths])
+        quietly = "import contextlib, sarsa_gym.cli\nwith contextlib.redirect_stdout(open(os.devnull, 'w')): "
+        trains = [
+            ("import os", f"{quietly}sarsa_gym.cli.main(['train', {maps[size]!r}])")
+            for size in (317, 1000)
+        ]
+        measure_pair(
+            "`sarsa-gym train`, a map of 100,000 cells (only the smaller is scored)", trains
+        )
         saves = [
             (AGENT.format(size=size), f"agent.save('{folder}/{size}.npz')") for size in (317, 1000)
         ]

@@ -1,5 +1,6 @@
 """Expected values are closed forms, or from Sutton and Barto, 2nd edition."""
 
+import contextlib
 import itertools
 
 import gymnasium as gym
@@ -200,18 +201,14 @@ def test_no_discount_against_every_policy_played_for_long(seed, pool):
         totals.append([np.linalg.matrix_power(step, 10**5 + extra)[:4, 4] for extra in (0, 1, 2)])
     best_total = np.min(totals, axis=1).max(axis=0)
     mdp = sg.TabularMDP.from_arrays(transitions, rewards, [1, 0, 0, 0], [3])
-    try:
-        v = sg.solve(mdp, gamma=1).v
-    except ValueError:
-        assert max(pool) > 0
-        assert abs(np.array(totals)).max() > 1000 or np.ptp(totals, axis=1).any() or min(pool) < 0
+    if best_total.max() > 1000:
+        with pytest.raises(ValueError, match="unbounded"):
+            sg.solve(mdp, gamma=1)
         return
-    assert (best_total < 1000).all()
-    assert ((v == -np.inf) <= (best_total < -1000)).all()
-    assert (v[np.isfinite(v)] >= best_total[np.isfinite(v)] - 1e-6).all() or min(pool) < 0 < max(
-        pool
-    )
-    assert (v <= best_total + 1e-6).all()
+    # With rewards of both signs, a loop may have no value, and a refusal is then right.
+    with contextlib.suppress(ValueError) if min(pool) < 0 < max(pool) else contextlib.nullcontext():
+        v = sg.solve(mdp, gamma=1).v
+        np.testing.assert_allclose(v, np.where(best_total < -1000, -np.inf, best_total), atol=1e-6)
 
 
 def test_score():

@@ -19,8 +19,8 @@ _LOW_32 = 0xFFFFFFFF
 
 
 @intrinsic
-def _multiply_add(_: Any, high: Any, low: Any, add_high: Any, add_low: Any, factor: Any) -> Any:
-    """Return the halves of (high, low) * _PCG_MULTIPLIER ** factor + (add_high, add_low)."""
+def _multiply_add(_: Any, high: Any, low: Any, add_high: Any, add_low: Any, multiply: Any) -> Any:
+    """Return (high, low), times PCG's multiplier if asked, plus (add_high, add_low)."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def join(upper: Any, lower: Any) -> Any:
