@@ -45,7 +45,7 @@ def against_pymdptoolbox(size: int) -> None:
     sg_values = sg.solve(mdp, gamma=0.99).v
     # Its set-up takes time and memory quadratic in the states, so it is timed both ways.
     with warnings.catch_warnings(action="ignore"):
-        whole = f"{timed(theirs) / ours:.0f} x" if size <= 100 else "does not fit in memory"
+        whole = f"{timed(theirs) / ours:.0f} x" if size <= 100 else "not run"
         with (
             mock.patch("mdptoolbox.util.check"),
             mock.patch.object(mdptoolbox.mdp.ValueIteration, "_boundIter"),
@@ -75,9 +75,12 @@ def main() -> None:
         ):
             work = "sg.solve(mdp, gamma=0.99)"
             measure_pair(what, [(MODEL.format(path=path, options=options), work) for path in paths])
-        quietly = "import contextlib, sarsa_gym.cli\nwith contextlib.redirect_stdout(open(os.devnull, 'w')): "
+        quietly = "with contextlib.redirect_stdout(io.StringIO()): "
         trains = [
-            ("import os", f"{quietly}sarsa_gym.cli.main(['train', {maps[size]!r}])")
+            (
+                "import contextlib, io, sarsa_gym.cli",
+                f"{quietly}sarsa_gym.cli.main(['train', {maps[size]!r}])",
+            )
             for size in (317, 1000)
         ]
         measure_pair(

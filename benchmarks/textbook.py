@@ -33,7 +33,11 @@ def main() -> None:
     heading("The textbook's studies", "File", "Million steps", "Seconds", "MB", "Ratio")
     names = "example-6.5", "example-6.6", "figure-6.3-interim", "figure-6.3-asymptotic"
     windy, cliff, *figure = (run(name, c_rate) for name in names)
-    print(f"\nExample 6.5: {windy['SARSA']['episodes']:.1f} episodes. Example 6.6: {cliff}")
+    print(f"\nExample 6.5: {windy['SARSA']['episodes']:.1f} episodes")
+    for label, line in cliff.items():
+        print(
+            f"Example 6.6, {label}: {line['mean']:.1f}; median greedy path {line['exact_median']}"
+        )
     alphas = 0.1, 0.5, 0.9, 1
     heading("Figure 6.3", "Alpha", *map(str, alphas))
     for kind, lines in zip(("Interim", "Asymptotic"), figure, strict=True):

@@ -47,8 +47,15 @@ class Masks:
 
     def store(self, state: int, mask: Any) -> None:
         """Check and remember a state's mask. None allows every action."""
-        flags = self._writable()[state]
-        flags[:] = True if mask is None else self.read(mask)
+        if (
+            type(mask) is ndarray
+            and mask.tobytes() in self.lists
+            and mask.shape == (self._actions.size,)
+        ):
+            flags: Any = mask  # It has been checked before.
+        else:
+            flags = True if mask is None else self.read(mask)
+        self._writable()[state] = flags
         self.open(state)
         if type(mask) is ndarray:
             self.lists[mask.tobytes()] = self.legal[state]

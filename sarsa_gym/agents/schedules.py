@@ -7,9 +7,9 @@ Each is plain data. `per` says what its count counts, from 0:
 - "reversal", for alpha: changes of sign in the pair's TD error.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass, fields
+from math import sqrt
 from typing import Any, Literal, TypeAlias, get_args
 
 from sarsa_gym.core import checks
@@ -34,9 +34,9 @@ class Inverse:
         """Return the value at `count`."""
         value = self.scale / (self.scale + count)
         if self.power == 0.75:  # Square roots take a fraction of the time of a power.
-            value = math.sqrt(value * math.sqrt(value))
+            value = sqrt(value * sqrt(value))
         elif self.power == 0.5:
-            value = math.sqrt(value)
+            value = sqrt(value)
         elif self.power != 1.0:
             value **= self.power
         value *= self.start
