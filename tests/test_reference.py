@@ -57,6 +57,21 @@ def test_defaults_learn_gymnasiums_tasks(env_id, floor):
     assert np.median([Judge.of(env).exact_return(agent) for agent in agents]) >= floor
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"n_steps": 16},
+        *({"algorithm": "sarsa_lambda", "trace": t} for t in ("replacing", "accumulating")),
+    ],
+)
+def test_long_returns_do_not_get_stuck_with_the_default_step_size(settings):
+    # Too large a step lets a few early falls make every way forward look worse than never ending.
+    outcome = sg.study(CLIFF, {"a": settings}, runs=100, episodes=100, max_episode_steps=50_000)[
+        "a"
+    ]
+    assert outcome.truncated.sum() == 0
+
+
 def test_sarsa_reaches_the_best_epsilon_greedy_policy():
     mdp = model("SarsaChain-v0")
     q, _ = tables(

@@ -11,7 +11,6 @@ from sarsa_gym.agents.schedules import Inverse, Schedule
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 
-DEFAULT_ALPHA = Inverse(start=1.0, scale=1.5, power=0.75, per="reversal")
 DEFAULT_EPSILON = Inverse(start=0.3, scale=250, power=0.5, per="visit")
 MAX_N_STEPS = 100_000
 
@@ -25,7 +24,7 @@ def setting(default: Any, doc: str) -> Any:
 class Settings:
     """The settings that all algorithms share. An algorithm with more subclasses this."""
 
-    alpha: float | Schedule = setting(DEFAULT_ALPHA, "step size: a number in (0, 1] or a schedule")
+    alpha: float | Schedule | None = setting(None, "step size: a number in (0, 1] or a schedule")
     gamma: float = setting(0.99, "discount, from 0 to 1")
     epsilon: float | Schedule | None = setting(
         None, "chance of a random action: a number or a schedule"
@@ -48,12 +47,26 @@ class Settings:
             self._set(epsilon=_rate("epsilon", epsilon, may_be_zero=True))
         checks.choice("ties", self.ties, ("random", "first"))
         self._set(
-            alpha=_rate("alpha", self.alpha),
             gamma=checks.number("gamma", self.gamma, 0, 1),
             initial_q=_initial_q(self.initial_q),
             use_action_mask=checks.flag("use_action_mask", self.use_action_mask),
             n_steps=checks.integer("n_steps", self.n_steps, high=MAX_N_STEPS),
         )
+        # Whatever its start, the default falls to the same curve.
+        start = max(self.first_alpha, 0.02)
+        default = Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
+        self._set(alpha=_rate("alpha", default if self.alpha is None else self.alpha))
+
+    @property
+    def first_alpha(self) -> float:
+        """Where the default step size starts. Longer returns are noisier, so they need less."""
+        return 1 / self.n_steps
+
+    @property
+    def step_size(self) -> float | Schedule:
+        """Alpha, with its default filled in."""
+        assert self.alpha is not None
+        return self.alpha
 
     @property
     def exploration(self) -> float | Schedule:

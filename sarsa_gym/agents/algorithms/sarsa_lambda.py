@@ -9,6 +9,7 @@ At each step, with the TD error d = R + gamma * Q(S', A') - Q(S, A):
 True-online learning also lets earlier visits make up for the change in Q(S, A) since the last step.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -102,9 +103,13 @@ class LambdaSettings(Settings):
     )
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         self._set(lam=checks.number("lam", self.lam, 0, 1))
         checks.choice("trace", self.trace, TRACES)
+        super().__post_init__()
+
+    @property
+    def first_alpha(self) -> float:
+        return math.pow(1 - self.lam, 0.75)
 
 
 class SarsaLambda(Agent, algorithm="sarsa_lambda"):
