@@ -195,3 +195,12 @@ def test_csv_keeps_labels_as_text(tmp_path, table, rows):
         read = list(csv.DictReader(file))
     assert [row["label"] for row in read] == ["'=1+1"] * rows + ["한, 中"] * rows
     assert {row.get("mean", row.get("mean_return")) for row in read} == {"1.0"}
+
+
+def test_an_output_folder_takes_masks_in_parts(tmp_path):
+    def make():
+        steps = [(1, 2, False, False, ([0, 1], [1, 0, 1])), (2, 3, True, False)]
+        return Script(steps, actions=gym.spaces.MultiDiscrete([2, 3]))
+
+    result = sg.study(make, {"a": {}}, runs=1, episodes=2, workers=1, output=tmp_path)
+    assert result["a"].run_means.tolist() == [5]

@@ -3,15 +3,19 @@
 import functools
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sarsa_gym.agents import spaces
+from sarsa_gym.agents.gym_task import GymTask
 from sarsa_gym.agents.table import Table
 from sarsa_gym.core.digests import PACKAGE, Digest
 from sarsa_gym.core.files import PathLike, replacing
+from sarsa_gym.core.protocol import Step
 from sarsa_gym.studies.jobs import Job, Setup
 from sarsa_gym.studies.results import Chunk
 
@@ -66,14 +70,15 @@ def _own_source() -> list[bytes]:
 def _probe(env: Any, options: dict[str, Any] | None) -> Iterator[Any]:
     """Yield a seeded random trajectory, which shows changes that the env's attributes hide."""
     table, rng = Table(*spaces.describe_env(env), 0.0), np.random.default_rng(0)
-    given = {} if options is None else {"options": options}
-    _, info = env.reset(seed=0, **given)
-    for _ in range(_PROBE_STEPS):
-        legal = np.flatnonzero(info.get("action_mask", np.ones(table.n_actions)))
-        observation, *outcome, info = env.step(table.action(int(rng.choice(legal))))
-        yield table.key(observation), outcome
-        if any(outcome[1:]):
-            _, info = env.reset(**given)
+    task, step = GymTask.of(env, table, True, options), Step(terminated=True)
+    task.seed(0)
+    with suppress(ValueError):  # If the fault matters, a run reports it, with its label and seed.
+        for _ in range(_PROBE_STEPS):
+            step.state = task.reset() if step.terminated or step.truncated else step.next_state
+            step.action = int(rng.choice(table.masks.legal[step.state]))
+            task.step(step)
+            yield astuple(step)
+    yield list(table.known)
 
 
 def _digest(value: Any) -> str:
