@@ -4,17 +4,9 @@ import argparse
 import ast
 import dataclasses
 import re
-import sys
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-
-from sarsa_gym.agents.agent import ALGORITHMS, Agent
-from sarsa_gym.core.digests import Digest
-from sarsa_gym.envs.layouts import GraphLayout
-from sarsa_gym.envs.lookup import is_file, make_env
+from sarsa_gym.agents.agent import ALGORITHMS
 
 SETTINGS = {
     field.name: field
@@ -96,88 +88,7 @@ def _add_assignments(parser: argparse.ArgumentParser, flag: str, about: str) -> 
     )
 
 
-@dataclass(frozen=True)
-class Task:
-    """An env and how to play it. A saved agent remembers this in its notes."""
-
-    env: str
-    env_args: dict[str, Any]
-    reset_options: dict[str, Any] | None
-    max_episode_steps: int | None
-
-    @classmethod
-    def of(cls, options: argparse.Namespace, earlier: dict[str, Any]) -> "Task":
-        """Return the task that the flags give, on top of that of a config file or saved agent."""
-        if (
-            options.env
-            and earlier.get("env")
-            and _full_name(options.env) != _full_name(earlier["env"])
-        ):
-            earlier = {}  # Another env's arguments do not apply.
-        if not (env := options.env or earlier.get("env")):
-            raise ValueError(
-                "name the task, such as SarsaGrid-v0; `sarsa-gym list` shows the tasks"
-            )
-        limit = options.max_episode_steps
-        return cls(
-            env,
-            {**earlier.get("env_args", {}), **dict(options.env_arg)},
-            {**(earlier.get("reset_options") or {}), **dict(options.reset_option)} or None,
-            earlier.get("max_episode_steps") if limit is None else limit,
-        )
-
-    @classmethod
-    def remembered_by(cls, agent: Agent, named: str | None) -> dict[str, Any]:
-        """Return what `remember` left in an agent. `named` is the env that the user gave."""
-        task = dict(agent.notes.get("task", {}))
-        env = task.get("env", "")
-        if named and _full_name(named) != env:
-            return {}
-        module = "" if is_file(env) else env.rpartition(":")[0]
-        if not named and module and module not in sys.modules:  # A file must not pick code to run.
-            raise ValueError(
-                f"the agent's env {env} imports {module}; to allow that, name the env too"
-            )
-        return task
-
-    def remember(self, agent: Agent, env: gym.Env[Any, Any]) -> None:
-        """Note the task in `agent`, so that later commands need not name it."""
-        agent.notes["task"] = {**dataclasses.asdict(self), "env": _full_name(self.env)}
-        agent.notes["graph"] = _graph_digest(env)
-
-    def make_for(self, agent: Agent, **more: Any) -> gym.Env[Any, Any]:
-        """Return the env, if a saved agent's table fits it."""
-        env = self.make(**more)
-        agent.check_env(env)
-        then, now = agent.notes.get("graph"), _graph_digest(env)
-        if then and now and then != now:
-            raise ValueError(
-                f"the states or edges of {self.env} are not those, in the order, that the agent "
-                "learned; put the rows back, or train a new agent"
-            )
-        return env
-
-    def make(self, **more: Any) -> gym.Env[Any, Any]:
-        """Return the env."""
-        return make_env(self.env, **self.env_args | more)
-
-    @property
-    def playing(self) -> dict[str, Any]:
-        """The keyword arguments that `learn` and `evaluate` share."""
-        return {"reset_options": self.reset_options, "max_episode_steps": self.max_episode_steps}
-
-
-def _graph_digest(env: gym.Env[Any, Any]) -> str | None:
-    """A graph's order numbers the rows and columns, and its spaces do not show that order."""
-    layout = getattr(getattr(env.unwrapped, "mdp", None), "layout", None)
-    return Digest(repr(layout)).text if isinstance(layout, GraphLayout) else None
-
-
 def overriding(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Return `base` with `changes`, each of which also replaces its alternative."""
     gone = {_ALTERNATIVES.get(name) for name in changes}
     return {name: value for name, value in base.items() if name not in gone} | changes
-
-
-def _full_name(env: str) -> str:
-    return str(Path(env).resolve()) if is_file(env) else env

@@ -7,9 +7,9 @@ from sarsa_gym.agents.agent import load
 from sarsa_gym.agents.algorithms.sarsa import Sarsa
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.cli import arguments, output
-from sarsa_gym.cli.arguments import Task
 from sarsa_gym.cli.paths import fastest
 from sarsa_gym.cli.report import Report
+from sarsa_gym.cli.task import Task
 from sarsa_gym.evaluation import evaluate
 
 EXAMPLE = """example:
@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> None:
     }
     chosen, not_compiled = fastest(env, lambda copy: Sarsa(copy, **stand_in), budget)
     played = evaluate(agent, chosen, episodes=budget.episodes, seed=options.seed, **task.playing)
-    report = Report.of(agent, env, played, task.max_episode_steps)
+    report = Report.of(agent, chosen, played, task.max_episode_steps)
     if options.json:
         output.print_json(
             {"env": task.env, "path": "plain" if not_compiled else "compiled", **report.data()}

@@ -11,10 +11,11 @@ import gymnasium as gym
 from sarsa_gym.agents.agent import ALGORITHMS, Agent, algorithm_named, load
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.cli import arguments, output
-from sarsa_gym.cli.arguments import SETTINGS, Task
+from sarsa_gym.cli.arguments import SETTINGS
 from sarsa_gym.cli.config import AGENT_KEYS, read_config
 from sarsa_gym.cli.paths import fastest
 from sarsa_gym.cli.report import Report
+from sarsa_gym.cli.task import Task
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import check_writable
 from sarsa_gym.envs import sketch
@@ -95,17 +96,18 @@ def run(options: argparse.Namespace) -> None:
         amount["steps"] = TINY_TABLE_STEPS if tiny else DEFAULT_STEPS
     budget = Budget.checked(amount["episodes"], amount["steps"], task.max_episode_steps)
     settings = agent.settings.to_data()
-    agent.env, not_compiled = fastest(
+    chosen, not_compiled = fastest(
         env, lambda e: type(agent)(e, seed=0, **settings), budget, options.compile
     )
+    agent.env = chosen
 
     began = time.perf_counter()
     _learn(agent, options.save, **amount, **task.playing, progress=sys.stderr.isatty())
     seconds = time.perf_counter() - began
     played = evaluate(
-        agent, agent.env or env, episodes=eval_episodes, seed=agent.seed % 2**63, **task.playing
+        agent, chosen, episodes=eval_episodes, seed=agent.seed % 2**63, **task.playing
     )
-    report = Report.of(agent, env, played, task.max_episode_steps)
+    report = Report.of(agent, chosen, played, task.max_episode_steps)
     history = agent.history
     facts = {
         "env": task.env, "algorithm": agent.algorithm, "settings": settings, "seed": agent.seed,

@@ -11,7 +11,7 @@ import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent, load
 from sarsa_gym.cli import arguments, output
-from sarsa_gym.cli.arguments import Task
+from sarsa_gym.cli.task import Task
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import check_writable, replacing
 
