@@ -9,7 +9,7 @@ import numpy as np
 from measure import heading, random_edges, random_lake, random_map, row
 
 import sarsa_gym as sg
-from sarsa_gym.scoring import Judge
+from sarsa_gym.evaluation.exact import Judge
 
 MILLION, EARLY = {"steps": 1_000_000}, {"episodes": 10_000}
 

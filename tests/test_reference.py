@@ -7,7 +7,7 @@ from helpers import CLIFF, ROOT, TAXI, assert_share, model
 
 import sarsa_gym as sg
 from sarsa_gym.cli.config import read_config
-from sarsa_gym.scoring import Judge
+from sarsa_gym.evaluation.exact import Judge
 
 
 def tables(env_id, runs, episodes, **settings):

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sarsa_gym as sg
-from sarsa_gym.envs.graphs import Edge, graph_model
+from sarsa_gym.models.graphs import Edge, graph_model
 from sarsa_gym.solver import never_ends
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sarsa_gym as sg
-from sarsa_gym.agents.spaces import describe, make_codec
+from sarsa_gym.spaces.descriptions import describe, make_codec
 
 LEAVES = st.one_of(
     st.builds(spaces.Discrete, st.integers(1, 4), start=st.integers(-5, 10)),

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agents import driver, policy, spaces, storage
+from sarsa_gym.agents import driver, policy, storage
 from sarsa_gym.agents.binding import bind
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.agents.exploration import EpsilonGreedy, Explorer, Softmax
@@ -25,6 +25,7 @@ from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike
 from sarsa_gym.core.protocol import Floats, Step
 from sarsa_gym.core.stream import Stream
+from sarsa_gym.spaces import descriptions
 
 ALGORITHMS: dict[str, type["Agent"]] = {}
 # Branch 0 of a seed is the stream that `env.reset(seed=seed)` takes, so the agent avoids it.
@@ -88,7 +89,7 @@ class Agent:
             n_steps=n_steps,
             **own,
         )
-        self._set_up(spaces.describe_env(env), settings, checks.seed(seed))
+        self._set_up(descriptions.describe_env(env), settings, checks.seed(seed))
         self._env = env
 
     @classmethod
@@ -284,14 +285,14 @@ class Agent:
 
     def check_env(self, env: Any) -> None:
         """Refuse an env whose spaces are not the agent's."""
-        given = spaces.describe_env(env)
+        given = descriptions.describe_env(env)
         for role, ours, theirs in zip(
             ("observation", "action"), self.table.spaces, given, strict=True
         ):
             if ours != theirs:
                 raise ValueError(
-                    f"the env's {role} space is {spaces.show(theirs)}, but the agent's is "
-                    f"{spaces.show(ours)}; use an env with the spaces that it was trained on"
+                    f"the env's {role} space is {descriptions.show(theirs)}, but the agent's is "
+                    f"{descriptions.show(ours)}; use an env with the spaces that it was trained on"
                 )
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -331,7 +332,7 @@ class Agent:
 
     def _set_up(
         self,
-        described: tuple[spaces.Description, spaces.Description],
+        described: tuple[descriptions.Description, descriptions.Description],
         settings: Settings,
         seed: int,
     ) -> None:

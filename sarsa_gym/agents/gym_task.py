@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from sarsa_gym.agents.codecs import Integer
 from sarsa_gym.agents.masks import Masks, note_mask, note_next_mask
 from sarsa_gym.agents.table import Table
 from sarsa_gym.core.protocol import Constant, Step
+from sarsa_gym.spaces.codecs import Integer
 
 _NUMBER = (float, int, np.floating, np.integer)
 _OLD_API = "as Gymnasium's API says; an env for the old gym package needs porting, or shimmy"

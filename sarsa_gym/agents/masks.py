@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray  # CPython cannot cache the look-up of `np.ndarray`.
 
-from sarsa_gym.agents.codecs import NOT_A_MEMBER, Codec
 from sarsa_gym.core.protocol import Bools, Buffer, Step
+from sarsa_gym.spaces.codecs import NOT_A_MEMBER, Codec
 
 _MOST_LISTS = 100_000
 

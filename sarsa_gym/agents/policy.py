@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.agents.codecs import NOT_A_MEMBER, Choice, Codec, Product
 from sarsa_gym.agents.rates import Fixed
 from sarsa_gym.agents.rule import Rule
 from sarsa_gym.agents.table import UNSEEN, Table
 from sarsa_gym.core.protocol import Bools, Floats, Ints
 from sarsa_gym.core.stream import Stream
+from sarsa_gym.spaces.codecs import NOT_A_MEMBER, Choice, Codec, Product
 
 
 def greedy_policy(q: Floats, masks: Bools | None) -> Ints:

@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from sarsa_gym.agents import spaces
-from sarsa_gym.agents.codecs import NOT_A_MEMBER, Integer
 from sarsa_gym.agents.masks import Masks
 from sarsa_gym.core.protocol import Buffer, Floats
+from sarsa_gym.spaces import descriptions
+from sarsa_gym.spaces.codecs import NOT_A_MEMBER, Integer
 
 MAX_CELLS = 100_000_000
 MAX_ACTIONS = 100_000
@@ -23,16 +23,16 @@ class Table:
 
     def __init__(
         self,
-        observations: spaces.Description,
-        actions: spaces.Description,
+        observations: descriptions.Description,
+        actions: descriptions.Description,
         initial_q: float | Floats,
     ) -> None:
         self.spaces = observations, actions
-        self.observations, self.actions = map(spaces.make_codec, self.spaces)
+        self.observations, self.actions = map(descriptions.make_codec, self.spaces)
         self.n_actions = self.actions.size
         if self.n_actions > MAX_ACTIONS:
             raise ValueError(
-                f"the action space {spaces.show(actions)} has more than the limit of "
+                f"the action space {descriptions.show(actions)} has more than the limit of "
                 f"{MAX_ACTIONS:,} actions; use a smaller or coarser one"
             )
         most = MAX_CELLS if isinstance(self.observations, Integer) else DENSE_CELLS
@@ -100,7 +100,7 @@ class Table:
         """Return the error for an observation that is not in the space."""
         return ValueError(
             f"the observation {reprlib.repr(observation)} is outside the observation space, "
-            f"{spaces.show(self.spaces[0])}; fix the observation or the env's observation_space"
+            f"{descriptions.show(self.spaces[0])}; fix the observation or the env's observation_space"
         )
 
     def action_index(self, action: Any) -> int:
@@ -110,7 +110,7 @@ class Table:
             self.actions.check(key)
         except NOT_A_MEMBER:
             raise ValueError(
-                f"the action {action!r} is outside the action space, {spaces.show(self.spaces[1])}"
+                f"the action {action!r} is outside the action space, {descriptions.show(self.spaces[1])}"
             ) from None
         return self.actions.index(key)
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import sarsa_gym
 from sarsa_gym.cli import evaluate, listing, solve, study, train, watch
 from sarsa_gym.core import checks
-from sarsa_gym.envs.text import printable
+from sarsa_gym.display.text import printable
 
 COMMANDS = {
     "train": train,

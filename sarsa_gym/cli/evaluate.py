@@ -10,7 +10,7 @@ from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.paths import fastest
 from sarsa_gym.cli.report import Report
 from sarsa_gym.cli.task import Task
-from sarsa_gym.evaluation import evaluate
+from sarsa_gym.evaluation.sampled import evaluate
 
 EXAMPLE = """example:
   sarsa-gym evaluate cliff.npz --episodes 1000 --seed 1"""

@@ -11,9 +11,9 @@ import numpy as np
 
 from sarsa_gym.core.files import check_writable, replacing
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.envs import text
-from sarsa_gym.envs.layouts import GraphLayout, GridLayout
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.display import text
+from sarsa_gym.models.layouts import GraphLayout, GridLayout
+from sarsa_gym.models.mdp import TabularMDP
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

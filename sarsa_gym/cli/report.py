@@ -10,8 +10,8 @@ import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.cli import output
-from sarsa_gym.evaluation import Evaluation
-from sarsa_gym.scoring import Judge, Score
+from sarsa_gym.evaluation.exact import Judge, Score
+from sarsa_gym.evaluation.sampled import Evaluation
 
 MAX_SCORED_OUTCOMES = 2_000_000  # Solving a larger model would hold the report up for minutes.
 

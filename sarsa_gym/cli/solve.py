@@ -4,10 +4,10 @@ import argparse
 
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.cli import arguments, output
-from sarsa_gym.envs import text
-from sarsa_gym.envs.layouts import GridLayout
+from sarsa_gym.display import text
 from sarsa_gym.envs.lookup import make_env
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.solver import solve
 
 EXAMPLE = """example:

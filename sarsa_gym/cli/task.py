@@ -11,8 +11,8 @@ import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.core.digests import Digest
-from sarsa_gym.envs.layouts import GraphLayout
 from sarsa_gym.envs.lookup import is_file, make_env
+from sarsa_gym.models.layouts import GraphLayout
 
 
 @dataclass(frozen=True)

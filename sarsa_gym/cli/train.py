@@ -18,10 +18,10 @@ from sarsa_gym.cli.report import Report
 from sarsa_gym.cli.task import Task
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import check_writable
-from sarsa_gym.envs import sketch
-from sarsa_gym.envs.layouts import GridLayout
-from sarsa_gym.envs.text import printable
-from sarsa_gym.evaluation import evaluate
+from sarsa_gym.display import sketch
+from sarsa_gym.display.text import printable
+from sarsa_gym.evaluation.sampled import evaluate
+from sarsa_gym.models.layouts import GridLayout
 
 EXAMPLE = """examples:
   sarsa-gym train FrozenLake-v1

@@ -1,1 +1,1 @@
-"""Tasks: the model, the env that plays it, and ways to build, compile and show one."""
+"""Gymnasium envs that play a model: the registered ones, files, and `compile`."""

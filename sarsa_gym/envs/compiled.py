@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sarsa_gym.core import checks, extras
-from sarsa_gym.envs import toy_text
-from sarsa_gym.envs.mdp import TabularMDP
-from sarsa_gym.envs.simulator import Simulator
 from sarsa_gym.envs.tabular import TabularEnv
+from sarsa_gym.models import toy_text
+from sarsa_gym.models.mdp import TabularMDP
+from sarsa_gym.models.simulator import Simulator
 
 
 class CopiedEnv(TabularEnv):

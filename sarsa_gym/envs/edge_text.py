@@ -11,7 +11,7 @@ from fractions import Fraction
 from itertools import islice
 from unicodedata import normalize
 
-from sarsa_gym.envs.graphs import Edge
+from sarsa_gym.models.graphs import Edge
 
 COLUMNS = ("state", "next_state", "reward", "action", "probability")
 _REQUIRED = COLUMNS[:3]

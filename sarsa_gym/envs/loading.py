@@ -15,10 +15,10 @@ from gymnasium.envs.registration import EnvSpec
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, read_text
 from sarsa_gym.envs.edge_text import COLUMNS, clean_name, read_edges
-from sarsa_gym.envs.graphs import graph_model
-from sarsa_gym.envs.grids import GridOptions, grid_model
 from sarsa_gym.envs.map_text import read_map
 from sarsa_gym.envs.tabular import TabularEnv
+from sarsa_gym.models.graphs import graph_model
+from sarsa_gym.models.grids import GridOptions, grid_model
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sarsa_gym.envs.grids import CELLS
+from sarsa_gym.models.grids import CELLS
 
 _SPACED = re.compile(r"\S(?:[ \t]\S)+|\S(?:, ?\S)+")  # Cells typed apart, as in "S . . G".
 _UNKNOWN = re.compile(f"[^{CELLS}{CELLS.lower()}]")

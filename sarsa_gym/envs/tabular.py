@@ -10,8 +10,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Bools, Floats
-from sarsa_gym.envs import text
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.display import text
+from sarsa_gym.models.mdp import TabularMDP
 
 _Outcomes = dict[int, list[tuple[float, int, float, bool]]]
 
@@ -87,7 +87,7 @@ class TabularEnv(gym.Env[int, int]):
     def render(self) -> Any:
         """Return the current state as text or as a picture, by `render_mode`."""
         if self.render_mode == "rgb_array":
-            from sarsa_gym.envs.frames import draw_frame
+            from sarsa_gym.display.frames import draw_frame
 
             return draw_frame(self.mdp, self._state())
         return text.frame(self.mdp, self._state()) if self.render_mode == "ansi" else None

@@ -1,10 +1,10 @@
 """The registered tasks. Each docstring is its task's specification."""
 
 from sarsa_gym.core import checks
-from sarsa_gym.envs.graphs import Edge, graph_model
-from sarsa_gym.envs.grids import GridOptions, grid_model
-from sarsa_gym.envs.mdp import check_size
 from sarsa_gym.envs.tabular import TabularEnv
+from sarsa_gym.models.graphs import Edge, graph_model
+from sarsa_gym.models.grids import GridOptions, grid_model
+from sarsa_gym.models.mdp import check_size
 
 
 class ChainEnv(TabularEnv):

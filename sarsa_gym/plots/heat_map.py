@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.policy import greedy_policy
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.envs.layouts import GridLayout
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.plots import style
 from sarsa_gym.solver import Solution
 

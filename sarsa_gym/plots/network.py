@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.envs import sketch, text
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.display import sketch, text
+from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.plots import style
 from sarsa_gym.plots.heat_map import read_values
 from sarsa_gym.solver import Solution

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 
-from sarsa_gym.envs.sketch import PALETTE, WIDE_FONTS
+from sarsa_gym.display.sketch import PALETTE, WIDE_FONTS
 
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^vPX"

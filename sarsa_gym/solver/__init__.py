@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.envs.mdp import SUM_TOLERANCE, TabularMDP
+from sarsa_gym.models.mdp import SUM_TOLERANCE, TabularMDP
 
 
 @dataclass(frozen=True, eq=False)

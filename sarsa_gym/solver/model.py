@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from sarsa_gym.core.protocol import Bools, Floats, Ints
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.models.mdp import TabularMDP
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from typing import Any, Generic, Self, TypeVar
 import gymnasium as gym
 import numpy as np
 
-from sarsa_gym.agents import spaces
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.binding import bind
 from sarsa_gym.agents.driver import Budget, Engine
@@ -23,8 +22,9 @@ from sarsa_gym.core.interrupts import insisting_on_ctrl_c
 from sarsa_gym.core.protocol import Ints
 from sarsa_gym.envs.compiled import CompiledEnv, CopiedEnv, exact_model
 from sarsa_gym.envs.lookup import is_file, make_env
-from sarsa_gym.envs.mdp import TabularMDP
-from sarsa_gym.scoring import Judge
+from sarsa_gym.evaluation.exact import Judge
+from sarsa_gym.models.mdp import TabularMDP
+from sarsa_gym.spaces import descriptions
 from sarsa_gym.studies.arms import Arm
 from sarsa_gym.studies.batch import Batch, Tally, curve_points
 from sarsa_gym.studies.results import Chunk
@@ -79,7 +79,7 @@ class Setup:
             else functools.partial(make_env, env, **arguments)
         )
         sample: Any = factory()
-        spaces.describe_env(sample)
+        descriptions.describe_env(sample)
         if not callable(env) and not is_file(env):
             # A worker has not run the user's `gym.register`, so it gets the registration itself.
             factory = functools.partial(gym.make, gym.spec(sample.unwrapped.spec.id), **arguments)

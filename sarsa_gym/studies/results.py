@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from sarsa_gym import stats
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, replacing
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.envs.text import printable
+from sarsa_gym.display.text import printable
+from sarsa_gym.evaluation import intervals
 from sarsa_gym.studies.arms import Arm
 from sarsa_gym.studies.batch import Tally
 
@@ -111,7 +111,7 @@ class Outcome:
         x = np.arange(1, len(totals.mean) + 1)
         if budget.unit == "step":
             x = x * budget.steps // len(x)
-        half = stats.half_width(totals.squares / max(totals.runs - 1, 1), totals.runs)
+        half = intervals.half_width(totals.squares / max(totals.runs - 1, 1), totals.runs)
         curve = Curve(x, totals.mean, totals.mean - half, totals.mean + half)
         means, episodes, steps, truncated, exact = map(
             np.concatenate, zip(*totals.per_run, strict=True)
@@ -121,9 +121,9 @@ class Outcome:
         )
 
     @property
-    def estimate(self) -> stats.Estimate:
+    def estimate(self) -> intervals.Estimate:
         """The mean of `run_means`, with its 95% confidence interval."""
-        return stats.estimate(self.run_means)
+        return intervals.estimate(self.run_means)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,10 +146,12 @@ class StudyResult(Mapping[str, Outcome]):
     def __len__(self) -> int:
         return len(self.outcomes)
 
-    def difference(self, label: str, other: str, *, exact: bool = False) -> stats.Estimate:
+    def difference(self, label: str, other: str, *, exact: bool = False) -> intervals.Estimate:
         """Return the mean of `label` minus `other`, paired by seed, with its 95% interval."""
         scores = self.scores(exact=exact)
-        return stats.estimate((scores[self[label].arm.label] - scores[self[other].arm.label])[:, 0])
+        return intervals.estimate(
+            (scores[self[label].arm.label] - scores[self[other].arm.label])[:, 0]
+        )
 
     def scores(self, *, exact: bool = False) -> dict[str, Floats]:
         """Return each label's run means, or exact returns, in rliable's shape: (runs, 1 task)."""

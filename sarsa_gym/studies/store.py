@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.agents import spaces
 from sarsa_gym.agents.gym_task import GymTask
 from sarsa_gym.agents.table import Table
 from sarsa_gym.core.digests import PACKAGE, Digest
 from sarsa_gym.core.files import PathLike, replacing
 from sarsa_gym.core.protocol import Step
+from sarsa_gym.spaces import descriptions
 from sarsa_gym.studies.jobs import Job, Setup
 from sarsa_gym.studies.results import Chunk
 
@@ -69,7 +69,7 @@ def _own_source() -> list[bytes]:
 
 def _probe(env: Any, options: dict[str, Any] | None) -> Iterator[Any]:
     """Yield a seeded random trajectory, which shows changes that the env's attributes hide."""
-    table, rng = Table(*spaces.describe_env(env), 0.0), np.random.default_rng(0)
+    table, rng = Table(*descriptions.describe_env(env), 0.0), np.random.default_rng(0)
     task, step = GymTask.of(env, table, True, options), Step(terminated=True)
     task.seed(0)
     with suppress(ValueError):  # If the fault matters, a run reports it, with its label and seed.

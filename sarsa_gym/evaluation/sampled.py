@@ -7,7 +7,6 @@ from typing import Any
 
 import gymnasium as gym
 
-from sarsa_gym import stats
 from sarsa_gym.agents import driver
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.binding import bind
@@ -15,6 +14,7 @@ from sarsa_gym.agents.exploration import greedy
 from sarsa_gym.agents.history import History, Log
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Buffer, Step
+from sarsa_gym.evaluation import intervals
 
 DEFAULT_CUTOFF = 10_000
 
@@ -31,7 +31,7 @@ class Evaluation(History):
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% confidence interval of the mean."""
-        return stats.estimate(self.returns)[1:]
+        return intervals.estimate(self.returns)[1:]
 
     @property
     def n_truncated(self) -> int:

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from sarsa_gym.agents import codecs
+from sarsa_gym.spaces import codecs
 
 Description = dict[str, Any]
 

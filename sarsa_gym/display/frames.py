@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from sarsa_gym.envs import sketch, text
-from sarsa_gym.envs.layouts import GridLayout
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.display import sketch, text
+from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.models.mdp import TabularMDP
 
 _SIDE = 512
 _AGENT, _INK = sketch.PALETTE[0], "#222222"

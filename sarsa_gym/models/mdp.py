@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sarsa_gym.core.protocol import Bools, Floats, Ints
-from sarsa_gym.envs import dense, toy_text
-from sarsa_gym.envs.layouts import Layout
-from sarsa_gym.envs.simulator import Dynamics, running_totals
+from sarsa_gym.models import dense, toy_text
+from sarsa_gym.models.layouts import Layout
+from sarsa_gym.models.simulator import Dynamics, running_totals
 
 MAX_PAIRS = 20_000_000
 MAX_OUTCOMES = 50_000_000

@@ -8,8 +8,8 @@ import numpy as np
 
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Ints
-from sarsa_gym.envs.layouts import GridLayout
-from sarsa_gym.envs.mdp import TabularMDP, check_size
+from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.models.mdp import TabularMDP, check_size
 
 CELLS = "SG#.FHC"
 # Up, left, down and right, and then the diagonals that king's moves add.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.models.mdp import TabularMDP
 
 MAX_NODES = 24  # More do not fit on a ring.
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.

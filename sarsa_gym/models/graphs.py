@@ -8,8 +8,8 @@ from unicodedata import normalize
 import numpy as np
 
 from sarsa_gym.core.protocol import Ints
-from sarsa_gym.envs.layouts import GraphLayout
-from sarsa_gym.envs.mdp import TabularMDP, check_size
+from sarsa_gym.models.layouts import GraphLayout
+from sarsa_gym.models.mdp import TabularMDP, check_size
 
 # Three outcomes typed as 0.333 each are thirds. The model gets them scaled to sum to 1.
 _ROUNDING = 0.0011

@@ -10,7 +10,7 @@ from gymnasium import wrappers
 from numpy.typing import ArrayLike
 
 from sarsa_gym.core.protocol import Bools, Floats
-from sarsa_gym.envs.layouts import GridLayout
+from sarsa_gym.models.layouts import GridLayout
 
 MAKE_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _ONLOOKERS = (
@@ -45,7 +45,7 @@ def _stock_classes() -> tuple[type, type, type]:
 
 def is_known(cls: type) -> bool:
     """Say whether an env class is known to play exactly its `P`."""
-    return cls.__module__.startswith(f"{__package__}.") or cls in _stock_classes()
+    return cls.__module__.startswith("sarsa_gym.envs.") or cls in _stock_classes()
 
 
 def is_patched(env: object, method: str) -> bool:

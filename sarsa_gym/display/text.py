@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.envs.layouts import GraphLayout, GridLayout
-from sarsa_gym.envs.mdp import TabularMDP
+from sarsa_gym.models.layouts import GraphLayout, GridLayout
+from sarsa_gym.models.mdp import TabularMDP
 
 MAX_ROWS, MAX_COLUMNS = 40, 40  # Larger grids and tables are shown in part.
 _ARROWS = {

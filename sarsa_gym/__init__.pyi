@@ -1,0 +1,31 @@
+from . import plots as plots
+from .agents.agent import Agent as Agent
+from .agents.agent import load as load
+from .agents.algorithms.expected_sarsa import ExpectedSarsa as ExpectedSarsa
+from .agents.algorithms.q_learning import QLearning as QLearning
+from .agents.algorithms.sarsa import Sarsa as Sarsa
+from .agents.algorithms.sarsa_lambda import SarsaLambda as SarsaLambda
+from .agents.history import History as History
+from .agents.rule import Rule as Rule
+from .agents.schedules import Exponential as Exponential
+from .agents.schedules import Inverse as Inverse
+from .agents.schedules import Linear as Linear
+from .core.protocol import Step as Step
+from .envs.compiled import compile as compile
+from .envs.loading import graph_env as graph_env
+from .envs.loading import load_env as load_env
+from .envs.loading import map_env as map_env
+from .envs.tabular import TabularEnv as TabularEnv
+from .evaluation.exact import Score as Score
+from .evaluation.exact import score as score
+from .evaluation.sampled import Evaluation as Evaluation
+from .evaluation.sampled import evaluate as evaluate
+from .models.mdp import TabularMDP as TabularMDP
+from .solver import PolicyValue as PolicyValue
+from .solver import Solution as Solution
+from .solver import policy_value as policy_value
+from .solver import solve as solve
+from .studies import study as study
+from .studies.results import StudyResult as StudyResult
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Gymnasium spaces: describing them, numbering their members, and reading masks."""
