@@ -1,12 +1,18 @@
-"""Reading users' text files, and writing files that are never left half done."""
+"""Reading text and arrays with checks, and writing files that are never left half done."""
 
+import io
+import math
 import os
 import shutil
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -22,6 +28,36 @@ def read_text(path: PathLike) -> str:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{file} is not UTF-8 text; save it again as UTF-8") from None
+
+
+def read_arrays(path: PathLike) -> dict[str, NDArray[Any]]:
+    """Return the arrays of an `.npz` file. Any damage is a ValueError, and so is a pickle."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                # Reading a member whole checks its CRC, before anything trusts its header.
+                arrays = {
+                    name.removesuffix(".npy"): _array(archive.read(name))
+                    for name in archive.namelist()
+                }
+            file.seek(-12, os.SEEK_END)  # zipfile ignores this count, so members can go missing.
+            if int.from_bytes(file.read(2), "little") != len(arrays):
+                raise ValueError("an array is missing")
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile and numpy raise a dozen kinds between them.
+            raise ValueError("it is cut short, damaged, or not an .npz file of arrays") from error
+    return arrays
+
+
+def _array(data: bytes) -> NDArray[Any]:
+    stream, npy = io.BytesIO(data), np.lib.format
+    version = npy.read_magic(stream)
+    read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if not dtype.itemsize or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
+        raise ValueError("an array does not have the size that it declares")
+    return npy.read_array(io.BytesIO(data), allow_pickle=False)
 
 
 def check_writable(path: PathLike) -> None:
