@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,16 +10,17 @@ import time
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import CLIFF, ROOT, TAXI, run_python
+from helpers import ROOT, run_python
 from PIL import Image
 
 import sarsa_gym as sg
-from sarsa_gym.cli import COMMANDS, main
+from sarsa_gym.cli import COMMANDS, arguments, main
 
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
 
     def cli(line, *more, status=0):
         try:
@@ -50,6 +52,26 @@ def test_a_long_job_compiles_to_the_same_table(cli):
 def test_without_the_extras(cli, monkeypatch):
     monkeypatch.setattr("sarsa_gym.core.extras.installed", lambda package: False)
     assert "pip install numba" in cli("train SarsaChain-v0 --steps 200000")
+
+
+@pytest.mark.parametrize("fault", ["fails to import (no LLVM)", "NUMBA_DISABLE_JIT"])
+def test_an_unusable_numba_is_an_error_only_if_asked_for(tmp_path, fault):
+    variables = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    if "import" in fault:
+        (tmp_path / "numba.py").write_text("raise OSError('no\\nLLVM')")
+    (tmp_path / "s.toml").write_text('env = "SarsaChain-v0"\nruns = 1\nsteps = 9')
+    code = """
+import sys, sarsa_gym.cli as cli, sarsa_gym.envs.pacing as pacing
+pacing.LONG_JOB_STEPS, sys.stderr = 0, sys.stdout
+for line in sys.argv[1:]:
+    print("status", cli.main(line.split()))
+"""
+    train = "train SarsaChain-v0 --steps 9"
+    lines = f"{train} --save a.npz", "evaluate a.npz", "study s.toml --workers 1"
+    out = run_python(code, *lines, f"{train} --compile", cwd=tmp_path, env=variables)
+    assert re.findall(r"status (\d)", out) == list("0001")
+    assert re.findall(f"(warning|error): .*{re.escape(fault)}", out) == ["warning"] * 3 + ["error"]
+    assert out.count(fault) == 4
 
 
 def test_a_small_job_never_loads_numba():
@@ -87,13 +109,13 @@ def test_flags_win_over_a_config_as_people_save_it(cli, tmp_path):
 
 
 def test_a_looping_policy_is_named(cli):
-    assert "loops" in cli(f"train {CLIFF} --steps 1 --seed 0 --eval-episodes 1")
+    assert "loops" in cli("train CliffWalking-v1 --steps 1 --seed 0 --eval-episodes 1")
 
 
 def test_solve(cli):
-    assert "> > > > > > > > > > > v\n^ C C C C C C C C C C *" in cli(f"solve {CLIFF}")
-    assert cli(f"solve {CLIFF} --gamma 1 --json")["start_value"] == -13
-    assert len(cli(f"solve {TAXI}").splitlines()) < 60
+    assert "> > > > > > > > > > > v\n^ C C C C C C C C C C *" in cli("solve CliffWalking-v1")
+    assert cli("solve CliffWalking-v1 --gamma 1 --json")["start_value"] == -13
+    assert len(cli("solve Taxi-v4").splitlines()) < 60
     assert "of 60 by 60" in cli("solve SarsaGrid-v0 --env-arg size=60")
 
 
@@ -119,6 +141,92 @@ def test_a_reordered_edge_list_is_refused(cli, tmp_path):
     cli("train g.csv --steps 50 --save a.npz")
     (tmp_path / "g.csv").write_text("state,next_state,reward\na,c,2\na,b,1\n")
     assert "put the rows back" in cli("evaluate a.npz", status=1)
+
+
+def test_an_agent_of_the_first_release_knows_its_graph(cli, tmp_path):
+    header, *rows = "state,next_state,reward", "home,it's,1", "home,집,2", "집,end,3"
+    saved = ROOT / "tests/data/graph-format-1.npz"
+    (tmp_path / "g.csv").write_text("\n".join([header, *rows]), "utf-8")
+    assert cli("evaluate --json", saved)["evaluation"]["mean"] == 2 + 3
+    (tmp_path / "g.csv").write_text("\n".join([header, rows[1], rows[0], rows[2]]), "utf-8")
+    assert "put the rows back" in cli("evaluate", saved, status=1)
+
+
+def test_the_step_limit_lets_an_endless_task_load(cli, tmp_path):
+    (tmp_path / "m.txt").write_text("S.#G")
+    (tmp_path / "s.toml").write_text('env = "m.txt"\nruns = 1\nepisodes = 2\nmax_episode_steps = 7')
+    cli("train m.txt --episodes 2 --max-episode-steps 7 --save a.npz")
+    assert cli("evaluate a.npz --json")["evaluation"]["mean"] == -7
+    assert cli("evaluate a.npz --json --max-episode-steps 9")["exact"]["exact_return"] == -9
+    assert cli("watch a.npz --json")["episodes"] == [{"return": -7, "length": 7, "truncated": True}]
+    assert cli("study s.toml --json")["steps"] == 2 * 7
+
+
+def test_a_gif_of_a_stuck_agent(cli, tmp_path):
+    (tmp_path / "m.txt").write_text("S\n.\nG")
+    sg.Sarsa(sg.load_env("m.txt")).save("a.npz")
+    assert "500 steps, cut off" in cli("watch a.npz m.txt --gif a.gif --fps 0.5")
+    with Image.open("a.gif") as gif:
+        assert (gif.n_frames, gif.info["duration"]) == (1, 100_000)
+
+
+MODULE = """
+import gymnasium as gym
+
+class Mine(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def __init__(self, epsilon=1):
+        self.epsilon = epsilon
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {"action_mask": [0, 1]}
+
+    def step(self, action):
+        return 0, action * self.epsilon, True, False, {"action_mask": [0, 1]}
+
+gym.register("Mine-v0", "module_here:Mine")
+"""
+
+
+def test_a_module_in_the_current_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(gym.registry, "Mine-v0", gym.spec("SarsaChain-v0"))  # Removed afterwards.
+    (tmp_path / "module_here.py").write_text(MODULE)
+    text = 'env = "module_here:Mine-v0"\nepisodes = 2\n[env_args]\nepsilon = "3/4"'
+    (tmp_path / "c.toml").write_text(text)
+    assert cli("train --config c.toml --json --save a.npz")["evaluation"]["mean"] == 0.75
+    assert "return 0.75 in 1 steps" in cli("watch a.npz")
+    assert cli("study c.toml --runs 1 --workers 2 --json")["summary"][0]["mean"] == 0.75
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("2/3", 2 / 3),
+        ("-1 / 4", -0.25),
+        ("[1/2, 1.5/.5]", [0.5, 3]),
+        ("1/0", "1/0"),
+        ("1/0.0", "1/0.0"),
+        ("1/2/2024", "1/2/2024"),
+        ("maps/1/2", "maps/1/2"),
+        ("'1/2'", "1/2"),
+    ],
+)
+def test_fractions(text, meant):
+    assert arguments.value(text) == meant
+
+
+def test_a_fraction_is_a_number_unless_it_names_a_state(cli, tmp_path):
+    (tmp_path / "m.txt").write_text("S.G")
+    assert cli("solve m.txt --json --env-arg slip=2/3") == cli(
+        f"solve m.txt --json --env-arg slip={2 / 3}"
+    )
+    (tmp_path / "g.csv").write_text("state,next_state,reward\na,1/2,1\n1/2,b,5\n")
+    (tmp_path / "c.toml").write_text('env = "g.csv"\nalpha = "1/4"\n[env_args]\nstart = "1/2"')
+    assert cli("solve g.csv --json --env-arg start=1/2")["start_value"] == 5
+    data = cli("train --config c.toml --steps 5 --json")
+    assert (data["settings"]["alpha"], data["evaluation"]["mean"]) == (0.25, 5)
 
 
 def test_another_env_does_not_get_the_saved_arguments(cli, tmp_path):
@@ -166,7 +274,7 @@ def test_study(cli, tmp_path):
 
 
 def test_list(cli):
-    assert {"SarsaWindy-v0", TAXI} <= {task["id"] for task in cli("list --json")["tasks"]}
+    assert {"SarsaWindy-v0", "Taxi-v4"} <= {task["id"] for task in cli("list --json")["tasks"]}
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
@@ -179,7 +287,7 @@ def test_help_has_an_example(cli, command):
     [
         ("train", 1, "name the task"),
         ("train frozenlake", 1, "did you mean 'FrozenLake-v1'"),
-        ("train Taxi-v1", 1, f"did you mean '{TAXI}'"),
+        ("train Taxi-v1", 1, "did you mean 'Taxi-v4'"),
         ("train CartPole-v1", 1, "continuous"),
         ("train SarsaGrid-v0 --gamma 5", 1, "gamma must be between"),
         ("train SarsaGrid-v0 --gama 0.5", 2, "did you mean '--gamma'"),
@@ -190,6 +298,8 @@ def test_help_has_an_example(cli, command):
         ("train SarsaGrid-v0 --plot a.doc", 1, ".png"),
         ("train none.csv", 1, "no file none.csv"),
         ("train --config bad.toml", 1, "line 3: unknown key 'alhpa'; did you mean 'alpha'"),
+        ("train --config low.toml", 1, "line 4: steps is under [env_args]"),
+        ("study low.toml --runs 1", 1, "line 4: steps is under [env_args]"),
         ("study worse.toml", 1, "line 1"),
         ("study late.toml", 1, "line 3: unknown key 'runs'; it is for the whole study"),
         ("evaluate bad.toml", 1, "not a saved"),
@@ -198,6 +308,7 @@ def test_help_has_an_example(cli, command):
 )
 def test_errors_are_one_line(cli, tmp_path, line, status, message):
     (tmp_path / "bad.toml").write_text('# alhpa = 1\nenv = "SarsaGrid-v0"\nalhpa = 0.5')
+    (tmp_path / "low.toml").write_text('env = "SarsaGrid-v0"\nsteps = 1\n[env_args]\nsteps = 5')
     (tmp_path / "worse.toml").write_text("alpha = 0,5")
     (tmp_path / "late.toml").write_text("runs = 1\n[agents.a]\nruns = 2")
     error = cli(line, status=status)

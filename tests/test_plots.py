@@ -1,3 +1,6 @@
+import io
+from xml.etree import ElementTree
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -25,6 +28,16 @@ def test_curves_show_the_numbers_and_any_label():
     assert [text.get_text() for text in given.get_legend().get_texts()] == [*labels, "optimum, -1"]
     assert given.lines[0].get_ydata() == pytest.approx(result["_first"].curve.mean)
     assert (given.get_xlabel(), len(given.collections)) == ("Episode", 2)
+
+
+def test_control_characters_leave_an_svg_valid():
+    result = sg.study("SarsaChain-v0", {"a\0\x1b\uffff": {"alpha": [0.1, 1]}}, runs=2, episodes=2)
+    env = sg.graph_env([("a\x1b\uffff", "b", 1)])
+    best = sg.solve(sg.TabularMDP.from_env(env), gamma=1)
+    for ax in sg.plots.learning_curves(result), sg.plots.sweep(result), sg.plots.graph(best, env):
+        with pyplot.rc_context({"svg.fonttype": "none"}):
+            ax.figure.savefig(file := io.BytesIO(), format="svg")
+        assert r"\x1b\uffff" in "".join(ElementTree.fromstring(file.getvalue()).itertext())
 
 
 def test_a_sweep():

@@ -1,4 +1,8 @@
 import csv
+import os
+import signal
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -8,7 +12,7 @@ import pytest
 from helpers import Script
 
 import sarsa_gym as sg
-from sarsa_gym import pacing
+from sarsa_gym.envs import pacing
 from sarsa_gym.studies import pools
 
 AGENTS = {"one": {"initial_q": 0.1}, "two": {"algorithm": "sarsa_lambda", "lam": 0.5}}
@@ -116,6 +120,9 @@ def test_sweeps():
         ({"a": {"alpha": []}}, "empty"),
         ({"alpha": 0.5}, "labels"),
         ({"a": {"seed": 1}}, "seed"),
+        ({"a": {"alpha": [0.5, 0.5]}}, "twice"),
+        ({"a": dict.fromkeys(["alpha", "gamma", "epsilon"], np.linspace(0, 1, 1000))}, "100,000"),
+        ({"a": {"n_steps": range(1, 10**30)}}, "limit of 100,000"),
     ],
 )
 def test_bad_agents(agents, message):
@@ -123,10 +130,70 @@ def test_bad_agents(agents, message):
         sg.study("SarsaChain-v0", agents, runs=1, episodes=1)
 
 
+@pytest.mark.parametrize("size", [{"episodes": 10**12}, {"episodes": 6e7}, {"runs": 6e7}])
+def test_a_study_past_the_limit(size):
+    with pytest.raises(ValueError, match="limit is 100,000,000"):
+        sg.study("SarsaChain-v0", AGENTS, **{"runs": 1, "episodes": 1} | size)
+
+
+@pytest.mark.parametrize(
+    ("env", "size", "long"),
+    [
+        ("SarsaGrid-v0", {"steps": 199_999}, False),
+        ("SarsaGrid-v0", {"steps": 100_000, "runs": 2}, True),
+        ("CliffWalking-v1", {"episodes": 1000}, False),
+        ("CliffWalking-v1", {"episodes": 1000, "max_episode_steps": 200}, True),
+        ("FrozenLake-v1", {"episodes": 2000}, True),
+        ("FrozenLake-v1", {"episodes": 2000, "max_episode_steps": 99}, False),
+        (lambda: sg.map_env(["S" + "." * 2500 + "G"]), {"episodes": 1}, True),
+        (
+            lambda: sg.graph_env([(0, 0, 0, "a", 0.999), (0, 1, 0, "a", 0.001)]),
+            {"episodes": 300},
+            True,
+        ),
+    ],
+)
+def test_only_a_long_study_compiles(env, size, long, monkeypatch):
+    def stop(jobs, *_):
+        raise InterruptedError(jobs[0].compiled)
+
+    monkeypatch.setattr(pools, "run_jobs", stop)
+    with pytest.raises(InterruptedError, match=str(long)):
+        sg.study(env, {"a": {}}, **{"runs": 1} | size)
+
+
 def test_a_failing_run_names_its_label_and_seed():
     seed = sg.study("SarsaChain-v0", {"a": {}}, runs=1, episodes=1)["a"].seeds[0]
     with pytest.raises(RuntimeError, match=f"'mine' with seed {seed} failed: the reward is nan"):
         sg.study(lambda: uncompilable(np.nan), {"mine": {}}, runs=3, episodes=5, workers=1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL", "finish"])
+def test_no_worker_outlives_a_study_without_psutil_or_pgrep(ending):
+    code = f"""
+import os, signal, sys, time
+sys.modules["psutil"], parent = None, os.getpid()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import gymnasium as gym, sarsa_gym as sg
+
+def make():
+    if os.getpid() != parent and {ending != "finish"}:
+        os.kill(parent, signal.{ending})
+        time.sleep(60)
+    return gym.make("Blackjack-v1")
+
+print(len(sg.study(make, dict(a=dict()), runs=1, episodes=1, workers=2)))
+"""
+    # Workers hold the output open, so this returns only once they have all gone.
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env={**os.environ, "PATH": ""},
+        capture_output=True,
+        timeout=40,
+    )
+    assert done.returncode == -getattr(signal, ending, 0), done.stderr
+    assert ending != "finish" or (done.stdout, done.stderr) == (b"1\n", b"")
 
 
 @pytest.fixture
@@ -165,6 +232,9 @@ def test_an_interrupted_study_resumes(env, tmp_path, jobs_run):
         ({}, {"agents": {"a": {"gamma": 0.5}}}),
         ({}, {"episodes": 6}),
         ({}, {"seed": 1}),
+        ({}, {"agents": {"a": {"algorithm": "q_learning"}}}),
+        ({}, {"reset_options": {"level": 2}}),
+        ({}, {"env_args": {"max_episode_steps": 3}}),
         ({}, {"exact": True}),
         ({}, {"max_episode_steps": 3}),
         ({}, {"env_args": {"is_slippery": False}}),

@@ -4,9 +4,12 @@ import argparse
 import ast
 import dataclasses
 import re
+import sys
+from pathlib import Path
 from typing import Any
 
 from sarsa_gym.agents.agent import ALGORITHMS
+from sarsa_gym.envs.lookup import is_file
 
 SETTINGS = {
     field.name: field
@@ -20,33 +23,59 @@ _ALTERNATIVES = {
     "temperature": "epsilon",
 }
 _WORDS = {"true": True, "false": False, "none": None}
+_FRACTION = re.compile(r"([-+]?\d*\.?\d+) */ *(?=[0.]*[1-9])(\d*\.?\d+)")
 _SCHEDULE = re.compile(r"(inverse|linear|exponential)(?:\((.*)\))?", re.IGNORECASE)
 
 
 def value(text: str) -> Any:
-    """Read a number, a list, true, false or none. Anything else is text."""
+    """Read a number, a fraction, a list, true, false or none. Anything else is text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
+    quoted = "'" in text or '"' in text
     try:
-        return ast.literal_eval(text)
+        return ast.literal_eval(
+            text if quoted else _FRACTION.sub(lambda match: repr(fractions(match[0])), text)
+        )
     except (ValueError, SyntaxError):
         return text
+
+
+def fractions(data: Any) -> Any:
+    """Return `data` with a number in place of each text such as "2/3"."""
+    if isinstance(data, dict):
+        return {key: fractions(item) for key, item in data.items()}
+    if isinstance(data, list):
+        return list(map(fractions, data))
+    match = _FRACTION.fullmatch(data.strip()) if isinstance(data, str) else None
+    return float(match[1]) / float(match[2]) if match else data
 
 
 def setting_value(text: str) -> Any:
     """Read a value, or a schedule such as `linear(start=1, end=0.05, over=500)`."""
     if not (schedule := _SCHEDULE.fullmatch(text.strip())):
         return value(text)
-    keys = dict(assignment(part) for part in (schedule[2] or "").split(",") if part.strip())
+    keys = dict(_assignment(part) for part in (schedule[2] or "").split(",") if part.strip())
     return {"schedule": schedule[1].lower(), **keys}
 
 
-def assignment(text: str) -> tuple[str, Any]:
+def _assignment(text: str) -> tuple[str, Any]:
     """Read KEY=VALUE."""
     key, equals, given = text.partition("=")
     if not equals or not key.strip():
         raise argparse.ArgumentTypeError(f"write {text.strip()!r} as KEY=VALUE")
     return key.strip().replace("-", "_"), value(given.strip())
+
+
+def _env_assignment(text: str) -> tuple[str, Any]:
+    key, given = _assignment(text)
+    typed = text.partition("=")[2].strip()
+    return key, typed if key == "start" and _FRACTION.fullmatch(typed) else given  # A state's name.
+
+
+def look_here_for(env: str) -> None:
+    """Let `module:id` find its module in the current folder, as `python -m` would."""
+    if ":" in env and not is_file(env) and str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
 
 
 def add_env(parser: argparse.ArgumentParser, when_absent: str | None = None) -> None:
@@ -80,7 +109,7 @@ def add_saved_agent(parser: argparse.ArgumentParser) -> None:
 def _add_assignments(parser: argparse.ArgumentParser, flag: str, about: str) -> None:
     parser.add_argument(
         flag,
-        type=assignment,
+        type=_env_assignment,
         action="append",
         default=[],
         metavar="KEY=VALUE",

@@ -2,24 +2,26 @@
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sarsa_gym.cli.arguments import SETTINGS
+from sarsa_gym.cli.arguments import SETTINGS, fractions
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import read_text
 from sarsa_gym.envs.lookup import is_file
 
 AGENT_KEYS = ("algorithm", *SETTINGS)
-RUN_KEYS = ("env", "env_args", "reset_options", "episodes", "steps", "max_episode_steps", "seed")
+STUDY_KEYS = ("runs", "exact", "agents")
+_RUN_KEYS = ("env", "env_args", "reset_options", "episodes", "steps", "max_episode_steps", "seed")
 
 
 def read_config(path: str, extra_keys: Collection[str] = ()) -> dict[str, Any]:
     """Return a file's checked keys. A task file's path is taken from the folder of `path`."""
     text = read_text(path)
     try:
-        config = _checked(tomllib.loads(text), (*RUN_KEYS, *AGENT_KEYS, *extra_keys), text)
+        config = _checked(tomllib.loads(text), (*_RUN_KEYS, *AGENT_KEYS, *extra_keys), text)
         for name in ("env_args", "reset_options", "agents"):
             if not isinstance(config.get(name, {}), dict):
                 raise ValueError(
@@ -30,34 +32,46 @@ def read_config(path: str, extra_keys: Collection[str] = ()) -> dict[str, Any]:
                 raise ValueError(
                     f"{_where(label, text)}put {label} under a label, as in [agents.sarsa]"
                 )
-            # Blank the lines above the table, so that a key is found in it and not before it.
-            header = re.search(rf"""^\s*\[\s*agents\.["']?{re.escape(label)}""", text, re.I | re.M)
-            cut = header.start() if header else 0
-            own_text = "\n" * text.count("\n", 0, cut) + text[cut:]
+            own_text = _from_table(rf"""agents\.["']?{re.escape(label)}""", text)
             config["agents"][label] = _checked(settings, AGENT_KEYS, own_text)
-        if stray := config.get("env_args", {}).keys() & {
-            "env",
-            "episodes",
-            "runs",
-            "agents",
-            "algorithm",
-            "epsilon",
-        }:
-            key = min(stray)
-            raise ValueError(
-                f"{_where(key, text)}{key} is under [env_args]; move it above the tables"
-            )
         if not isinstance(env := config.get("env", ""), str):
             raise ValueError(f'{_where("env", text)}env must be text, as in env = "SarsaGrid-v0"')
     except tomllib.TOMLDecodeError as error:
         raise ValueError(
-            f'{path} is not valid TOML: {error}; write lines like alpha = 0.5 or ties = "first"'
+            f"{path} is not valid TOML: {error}; write lines like alpha = 0.5, "
+            'ties = "first" or slip = "2/3"'
         ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    names = {k: v for k, v in config.get("env_args", {}).items() if k == "start"}  # Of states.
+    config = dict(fractions(config))
+    config.get("env_args", {}).update(names)
     if is_file(env) and (beside := Path(path).parent / env).is_file():
         config["env"] = str(beside)
     return config
+
+
+@contextmanager
+def placing_keys(path: str | None, config: dict[str, Any]) -> Iterator[None]:
+    """If the env rejects one of our own keys, say that it has slipped under [env_args]."""
+    ours = config.get("env_args", {}).keys() & {*_RUN_KEYS, *AGENT_KEYS, *STUDY_KEYS}
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        rejected = re.search(r"(?:argument|option) '(\w+)'", str(error))
+        if not path or not rejected or (key := rejected[1]) not in ours:
+            raise
+        where = _where(key, _from_table("env_args", read_text(path)))
+        raise ValueError(
+            f"{path}: {where}{key} is under [env_args]; move it above the tables"
+        ) from None
+
+
+def _from_table(header: str, text: str) -> str:
+    """Blank the lines above a table, so that a key is found in it and not before it."""
+    found = re.search(rf"^\s*\[\s*{header}", text, re.I | re.M)
+    cut = found.start() if found else 0
+    return "\n" * text.count("\n", 0, cut) + text[cut:]
 
 
 def _checked(table: dict[str, Any], known: Collection[str], text: str) -> dict[str, Any]:
@@ -66,7 +80,7 @@ def _checked(table: dict[str, Any], known: Collection[str], text: str) -> dict[s
         key = re.sub(r"[-\s]", "_", written.lower())
         if key not in known:
             hint = checks.suggestion(key, known)
-            if key in (*RUN_KEYS, "runs", "exact") and known is AGENT_KEYS:
+            if key in (*_RUN_KEYS, "runs", "exact") and known is AGENT_KEYS:
                 hint = "it is for the whole study, so move it above the tables"
             elif isinstance(value, dict) and known is AGENT_KEYS and not hint.endswith("?"):
                 hint = 'put a label with a point in quotes, as in [agents."alpha 0.5"]'

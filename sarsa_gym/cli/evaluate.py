@@ -1,15 +1,13 @@
 """Score a saved agent's greedy policy."""
 
 import argparse
-from typing import Any
 
 from sarsa_gym.agents.agent import load
-from sarsa_gym.agents.algorithms.sarsa import Sarsa
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.cli import arguments, output
-from sarsa_gym.cli.paths import fastest
+from sarsa_gym.cli.recipe import Recipe
 from sarsa_gym.cli.report import Report
-from sarsa_gym.cli.task import Task
+from sarsa_gym.envs.pacing import fastest
 from sarsa_gym.evaluation.sampled import evaluate
 
 EXAMPLE = """example:
@@ -27,18 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Play and report."""
     agent = load(options.agent)
-    task = Task.of(options, Task.remembered_by(agent, options.env))
+    task = Recipe.of(options, Recipe.remembered_by(agent, options.env))
     env = task.make_for(agent)
     budget = Budget.checked(options.episodes, None, task.max_episode_steps)
-    # A stand-in that plays the same policy, and hardly learns, tells how long episodes are.
-    stand_in: dict[str, Any] = {
-        "initial_q": agent.q,
-        "epsilon": 0,
-        "ties": "first",
-        "alpha": 1e-300,
-        "seed": 0,
-    }
-    chosen, not_compiled = fastest(env, lambda copy: Sarsa(copy, **stand_in), budget)
+    chosen, not_compiled = fastest(env, budget)
     played = evaluate(agent, chosen, episodes=budget.episodes, seed=options.seed, **task.playing)
     report = Report.of(agent, chosen, played, task.max_episode_steps)
     if options.json:

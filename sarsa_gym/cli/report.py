@@ -13,7 +13,7 @@ from sarsa_gym.cli import output
 from sarsa_gym.evaluation.exact import Judge, Score
 from sarsa_gym.evaluation.sampled import Evaluation
 
-MAX_SCORED_OUTCOMES = 2_000_000  # Solving a larger model would hold the report up for minutes.
+_MAX_SCORED_OUTCOMES = 2_000_000  # Solving a larger model would hold the report up for minutes.
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Report:
         judge = None
         with suppress(ValueError):
             judge = Judge.of(env, max_episode_steps)
-        small = judge and len(judge.mdp.rewards) <= MAX_SCORED_OUTCOMES
+        small = judge and len(judge.mdp.rewards) <= _MAX_SCORED_OUTCOMES
         return cls(agent, evaluation, judge, judge.score(agent) if judge and small else None)
 
     def data(self) -> dict[str, Any]:

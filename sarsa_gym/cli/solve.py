@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Solve and print."""
+    arguments.look_here_for(options.env)
     mdp = TabularMDP.from_env(make_env(options.env, **dict(options.env_arg)))
     asked = {"gamma": options.gamma, "epsilon": options.epsilon, "horizon": options.horizon}
     best = solve(mdp, **asked)

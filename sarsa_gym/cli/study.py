@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from sarsa_gym.cli import arguments, output
-from sarsa_gym.cli.config import AGENT_KEYS, read_config
+from sarsa_gym.cli.config import AGENT_KEYS, STUDY_KEYS, placing_keys, read_config
 from sarsa_gym.core.files import check_writable
 
 EXAMPLE = """example:
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     """Run the study and print its summary."""
     from sarsa_gym.studies import study
 
-    config = read_config(options.file, ("runs", "exact", "agents"))
+    config = read_config(options.file, STUDY_KEYS)
     config |= {k: v for k in ("runs", "seed", "exact") if (v := getattr(options, k)) is not None}
     for key, example in ("env", '"CliffWalking-v1"'), ("runs", 100):
         if key not in config:
@@ -49,16 +49,18 @@ def run(options: argparse.Namespace) -> None:
         Path(options.output).mkdir(parents=True, exist_ok=True)
         check_writable(Path(options.output, "summary.csv"))
     output.check_plot(options.plot)
+    arguments.look_here_for(config["env"])
 
     began = time.perf_counter()
     try:
-        result = study(
-            agents=agents,
-            workers=options.workers,
-            output=options.output,
-            progress=sys.stderr.isatty(),
-            **config,
-        )
+        with placing_keys(options.file, config):
+            result = study(
+                agents=agents,
+                workers=options.workers,
+                output=options.output,
+                progress=sys.stderr.isatty(),
+                **config,
+            )
     except KeyboardInterrupt:
         raise KeyboardInterrupt("the same command resumes it" if options.output else "") from None
     seconds = time.perf_counter() - began

@@ -12,14 +12,14 @@ from sarsa_gym.agents.agent import ALGORITHMS, Agent, algorithm_named, load
 from sarsa_gym.agents.driver import Budget
 from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.arguments import SETTINGS
-from sarsa_gym.cli.config import AGENT_KEYS, read_config
-from sarsa_gym.cli.paths import fastest
+from sarsa_gym.cli.config import AGENT_KEYS, placing_keys, read_config
+from sarsa_gym.cli.recipe import Recipe
 from sarsa_gym.cli.report import Report
-from sarsa_gym.cli.task import Task
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import check_writable
 from sarsa_gym.display import sketch
 from sarsa_gym.display.text import printable
+from sarsa_gym.envs.pacing import fastest
 from sarsa_gym.evaluation.sampled import evaluate
 from sarsa_gym.models.layouts import GridLayout
 
@@ -27,8 +27,8 @@ EXAMPLE = """examples:
   sarsa-gym train FrozenLake-v1
   sarsa-gym train CliffWalking-v1 --episodes 500 --alpha 0.5 --epsilon 0.1 --save cliff.npz
   sarsa-gym train SarsaGrid-v0 --env-arg size=8 --epsilon 'linear(start=1, end=0.05, over=500)'"""
-DEFAULT_STEPS = 1_000_000
-TINY_TABLE, TINY_TABLE_STEPS = 50, 100_000  # So few values need less than the default.
+_DEFAULT_STEPS = 1_000_000
+_TINY_TABLE, _TINY_TABLE_STEPS = 50, 100_000  # So few values need less than the default.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--steps",
         type=arguments.value,
         metavar="N",
-        help=f"or steps (default: {DEFAULT_STEPS:,}; fewer if the table is tiny)",
+        help=f"or steps (default: {_DEFAULT_STEPS:,}; fewer if the table is tiny)",
     )
     arguments.add_playing(parser)
     add(
@@ -85,20 +85,19 @@ def run(options: argparse.Namespace) -> None:
     if options.save:
         check_writable(options.save)
     agent = load(options.resume) if options.resume else None
-    remembered = Task.remembered_by(agent, options.env or config.get("env")) if agent else {}
-    task = Task.of(options, remembered | config)
-    env = task.make_for(agent) if agent else task.make()
+    remembered = Recipe.remembered_by(agent, options.env or config.get("env")) if agent else {}
+    task = Recipe.of(options, remembered | config)
+    with placing_keys(options.config, config):
+        env = task.make_for(agent) if agent else task.make()
     agent = _resumed(agent, given) if agent else _new(env, given)
     task.remember(agent, env)
     amount = {name: given.get(name) for name in ("episodes", "steps")}
     if amount == {"episodes": None, "steps": None}:
-        tiny = agent.table.dense and agent.q.size <= TINY_TABLE
-        amount["steps"] = TINY_TABLE_STEPS if tiny else DEFAULT_STEPS
+        tiny = 0 < agent.q.size <= _TINY_TABLE
+        amount["steps"] = _TINY_TABLE_STEPS if tiny else _DEFAULT_STEPS
     budget = Budget.checked(amount["episodes"], amount["steps"], task.max_episode_steps)
     settings = agent.settings.to_data()
-    chosen, not_compiled = fastest(
-        env, lambda e: type(agent)(e, seed=0, **settings), budget, options.compile
-    )
+    chosen, not_compiled = fastest(env, budget, options.compile)
     agent.env = chosen
 
     began = time.perf_counter()
@@ -137,6 +136,7 @@ def _new(env: gym.Env[Any, Any], given: dict[str, Any]) -> Agent:
 def _resumed(agent: Agent, given: dict[str, Any]) -> Agent:
     saved = {"algorithm": agent.algorithm, "seed": agent.seed, **agent.settings.to_data()}
     asked = given | agent.make_settings(**{k: given[k] for k in SETTINGS if k in given}).to_data()
+    asked["algorithm"] = algorithm_named(given.get("algorithm", agent.algorithm)).algorithm
     for name in saved.keys() & given.keys():
         if repr(asked[name]) != repr(saved[name]):
             raise ValueError(

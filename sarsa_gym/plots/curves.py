@@ -82,7 +82,10 @@ def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = Non
         if all(isinstance(value, int | float | np.number) for value in x):
             x, outcomes = sorted(x), sorted(outcomes, key=lambda o: o.arm.swept[setting])
         else:
-            x = [outcome.arm.shown(setting) for outcome in outcomes]
+            x = [
+                style.literal(outcome.arm.shown(setting))["text"].replace("$", r"\$")
+                for outcome in outcomes
+            ]
         mean, low, high = np.array([outcome.estimate for outcome in outcomes]).T
         drawn = ax.errorbar(
             x, mean, (mean - low, high - mean), capsize=2, **style.line(number, marked=True)

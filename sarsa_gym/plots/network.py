@@ -97,7 +97,7 @@ def _overlaps(spots: Any, centres: Any, sizes: Any) -> Any:
 
 
 def _write(ax: Axes, place: complex, words: str, **look: Any) -> None:
-    ax.text(place.real, place.imag, words, ha="center", va="center", **look, **style.literal())
+    ax.text(*_xy(place), "", ha="center", va="center", **look).set(**style.literal(words))
 
 
 def _xy(place: complex) -> tuple[float, float]:

@@ -7,9 +7,11 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 
 from sarsa_gym.display.sketch import PALETTE, WIDE_FONTS
+from sarsa_gym.display.text import printable
 
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^vPX"
+_NOT_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
 
 
 def axes(given: Axes | None, size: tuple[float, float] = (7, 4.5)) -> Axes:
@@ -27,9 +29,11 @@ def line(number: int, *, marked: bool = False) -> dict[str, Any]:
     return look | {"marker": _MARKERS[number % len(_MARKERS)]} if marked else look
 
 
-def literal() -> dict[str, Any]:
+def literal(words: str) -> dict[str, Any]:
     """Return text properties that show a user's words as typed: no maths, and any script."""
-    return {"parse_math": False, "fontfamily": [*rcParams["font.family"], *_wide_families()]}
+    families = [*rcParams["font.family"], *_wide_families()]
+    lines = map(printable, words.translate(_NOT_XML).split("\n"))
+    return {"text": "\n".join(lines), "parse_math": False, "fontfamily": families}
 
 
 def legend(ax: Axes, entries: list[tuple[Any, str]]) -> None:
@@ -49,7 +53,7 @@ def legend(ax: Axes, entries: list[tuple[Any, str]]) -> None:
         }
     box = ax.legend([handle for handle, _ in entries], ["x"] * len(entries), **place)
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=label, **literal())
+        text.set(**literal(label))
 
 
 @functools.cache

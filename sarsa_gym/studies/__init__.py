@@ -8,18 +8,18 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from sarsa_gym import pacing
 from sarsa_gym.agents.driver import Budget, progress_bar
-from sarsa_gym.core import checks, extras
+from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike
-from sarsa_gym.envs.compiled import CopiedEnv
+from sarsa_gym.envs import pacing
 from sarsa_gym.studies import pools
 from sarsa_gym.studies.arms import expand
+from sarsa_gym.studies.batch import curve_points
 from sarsa_gym.studies.jobs import Job, Setup, Shipped, chunk_size
-from sarsa_gym.studies.results import Outcome, StudyResult, Totals
+from sarsa_gym.studies.results import StudyResult, Totals
 from sarsa_gym.studies.store import Store
 
-MAX_RUNS = 100_000_000
+_MAX_RESULTS = 100_000_000  # Of runs, and of points on curves, over all labels.
 
 
 def study(
@@ -58,39 +58,42 @@ def study(
         progress: Whether to show a progress bar.
     """
     budget = Budget.checked(episodes, steps, max_episode_steps)
-    runs = checks.integer("runs", runs, high=MAX_RUNS)
+    runs = checks.integer("runs", runs)
     workers = None if workers is None else checks.integer("workers", workers)
     arms = expand(agents)
+    for name, count in ("runs", runs), ("episodes", curve_points(budget)):
+        if count * len(arms) > _MAX_RESULTS:
+            raise ValueError(
+                f"{name} times labels is {count * len(arms):,}, and the limit is "
+                f"{_MAX_RESULTS:,}; use fewer" + (", or a budget of steps" * (name == "episodes"))
+            )
     setup = Setup.of(
         env, dict(env_args or {}), budget, reset_options, exact=checks.flag("exact", exact)
     )
-    path: pools.Path = "processes"
+    place: pools.Place = "processes"
     if setup.model is not None:
-        first = next(iter(arms.values()))
-        long = pacing.is_long(
-            lambda e: first.agent(e, 0), CopiedEnv(*setup.model), budget, runs * len(arms)
-        )
-        path = ("compiled" if extras.installed("numba") else path) if long else "inline"
+        reason = pacing.why_plain(*setup.model, budget, runs * len(arms))
+        place = "threads" if reason is None else "here" if reason == pacing.TOO_SHORT else place
 
     # Under 10^15, so that a spreadsheet keeps every digit of a seed.
     seeds = np.random.default_rng(checks.seed(seed)).integers(10**15, size=runs)
     size, shipped = chunk_size(runs, budget), Shipped(setup)
     jobs = [
-        Job(shipped, sent, seeds[first : first + size], path == "compiled")
+        Job(shipped, sent, seeds[first : first + size], place == "threads")
         for sent in map(Shipped, arms.values())
         for first in range(0, runs, size)
     ]
-    store = Store(output, setup) if output is not None else None
+    store = Store(output, setup, arms.values()) if output is not None else None
     totals = {label: Totals() for label in arms}
     with (
         progress_bar(runs * len(arms), "run", shown=progress) as show,
-        closing(pools.run_jobs(jobs, path, workers, executor, store)) as chunks,
+        closing(pools.run_jobs(jobs, place, workers, executor, store)) as chunks,
     ):
         done = 0
         for job, chunk in zip(jobs, chunks, strict=True):
             totals[job.arm.value.label].add(chunk)
             show(done := done + len(job.seeds))
     listed = seeds.tolist()
-    outcomes = {label: Outcome.of(arms[label], listed, budget, totals.pop(label)) for label in arms}
+    outcomes = {label: totals.pop(label).outcome(arms[label], listed, budget) for label in arms}
     optimum = setup.judge.optimal_return() if setup.judge else None
-    return StudyResult(outcomes, budget.unit, path == "compiled", optimum)
+    return StudyResult(outcomes, budget.unit, place == "threads", optimum)

@@ -1,5 +1,6 @@
 """The agents that a study compares, with sweeps expanded."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -9,6 +10,8 @@ import numpy as np
 
 from sarsa_gym.agents import schedules
 from sarsa_gym.agents.agent import Agent, algorithm_named
+
+_MAX_LABELS = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,12 @@ def expand(agents: Mapping[str, Mapping[str, Any]]) -> dict[str, Arm]:
         raise ValueError('agents must map labels to settings, as in {"sarsa": {"alpha": 0.5}}')
     arms: dict[str, Arm] = {}
     for group, given in agents.items():
-        sweeps = {name: list(values) for name, values in given.items() if _is_sweep(values)}
+        sweeps = {k: list(v[: _MAX_LABELS + 1]) for k, v in given.items() if _is_sweep(v)}
+        if len(arms) + math.prod(map(len, sweeps.values())) > _MAX_LABELS:
+            raise ValueError(
+                f"{group!r}: the sweep passes the limit of {_MAX_LABELS:,} combinations in a "
+                "study; use fewer values"
+            )
         if empty := [name for name, values in sweeps.items() if not values]:
             raise ValueError(f"{group!r}: the list for {empty[0]} is empty; give it a value")
         for values in product(*sweeps.values()):
@@ -70,8 +78,9 @@ def _checked_arm(label: str, group: str, settings: dict[str, Any], swept: dict[s
 def _is_sweep(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim == 1
-    # A list of rows is a table for initial_q.
-    return isinstance(value, list | tuple | range) and not any(isinstance(v, list) for v in value)
+    if isinstance(value, list | tuple):
+        return not any(isinstance(v, list) for v in value)  # Rows are a table for initial_q.
+    return isinstance(value, range)
 
 
 def _show(value: Any) -> str:

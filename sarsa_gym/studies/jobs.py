@@ -17,7 +17,7 @@ import numpy as np
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.binding import bind
 from sarsa_gym.agents.driver import Budget, Engine
-from sarsa_gym.core import extras
+from sarsa_gym.core import checks, extras
 from sarsa_gym.core.interrupts import insisting_on_ctrl_c
 from sarsa_gym.core.protocol import Ints
 from sarsa_gym.envs.compiled import CompiledEnv, CopiedEnv, exact_model
@@ -73,6 +73,8 @@ class Setup:
                 "a study makes its own envs; pass an id, a file's path, or a function "
                 "such as lambda: gym.make(...)"
             )
+        if not callable(env) and is_file(env) and budget.max_episode_steps < checks.UNLIMITED:
+            arguments = {"max_episode_steps": budget.max_episode_steps} | arguments
         factory = (
             functools.partial(env, **arguments)
             if callable(env)

@@ -1,5 +1,7 @@
 """Hands a study's jobs to an executor, and takes the results back in order."""
 
+import multiprocessing
+import os
 import signal
 import threading
 from collections import deque
@@ -7,6 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent import futures
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
+from multiprocessing.connection import Connection, wait
 from typing import Literal, TypeAlias
 
 from sarsa_gym.studies.jobs import Job, run_job
@@ -14,21 +17,22 @@ from sarsa_gym.studies.results import Chunk
 from sarsa_gym.studies.store import Store
 
 # Compiled code releases the GIL, so threads suit it. Python code needs processes.
-Path: TypeAlias = Literal["inline", "compiled", "processes"]
+Place: TypeAlias = Literal["here", "threads", "processes"]
 _JOBS_PER_WORKER = 8  # Bounds the memory of results that wait for an earlier, slower job.
 _ASSUMED_WORKERS = 16
+_in_job = threading.Event()  # Of a worker process.
 
 
 def run_jobs(
     jobs: Sequence[Job],
-    path: Path,
+    place: Place,
     workers: int | None,
     executor: Executor | None,
     store: Store | None,
 ) -> Generator[Chunk, None, None]:
     """Yield each job's result in order. `store` gets each new one as soon as it is finished."""
     with ExitStack() as cleanup:
-        submit, window = _open(cleanup, path, workers, executor)
+        submit, window = _open(cleanup, place, workers, executor)
         ready: dict[int, Chunk] = {}
         running: dict[Future[Chunk], int] = {}
         if executor is not None:  # Ours are shut down instead.
@@ -52,26 +56,28 @@ def run_jobs(
 
 
 def _open(
-    cleanup: ExitStack, path: Path, workers: int | None, executor: Executor | None
+    cleanup: ExitStack, place: Place, workers: int | None, executor: Executor | None
 ) -> tuple[Callable[[Job], Future[Chunk]], int]:
     if executor is not None:
-        return lambda job: executor.submit(run_job, job), _JOBS_PER_WORKER * (
-            workers or _ASSUMED_WORKERS
-        )
-    if path == "inline" or workers == 1:
+        window = _JOBS_PER_WORKER * (workers or _ASSUMED_WORKERS)
+        return lambda job: executor.submit(run_job, job), window
+    if place == "here" or workers == 1:
         return _run_here, 1
     import loky
 
     workers = workers or loky.cpu_count()
-    if path == "compiled":
+    if place == "threads":
         stop, threads = threading.Event(), futures.ThreadPoolExecutor(workers)
         cleanup.callback(threads.shutdown, cancel_futures=True)
         cleanup.callback(stop.set)
         return lambda job: threads.submit(run_job, job, stop), _JOBS_PER_WORKER * workers
     # loky's workers need no `if __name__ == "__main__"`, so scripts and notebooks just work.
-    processes = loky.ProcessPoolExecutor(workers, initializer=_ignore_ctrl_c)
-    cleanup.callback(processes.shutdown, kill_workers=True)
-    return lambda job: processes.submit(run_job, job), _JOBS_PER_WORKER * workers
+    # Its executor is of no use here, as it can stop a worker only with psutil or pgrep.
+    context, (theirs, ours) = loky.backend.get_context("loky"), multiprocessing.Pipe(duplex=False)
+    processes = futures.ProcessPoolExecutor(workers, context, _follow_parent, (theirs,))
+    for end in theirs.close, processes.shutdown, ours.close:  # They run from last to first.
+        cleanup.callback(end)
+    return lambda job: processes.submit(_run_in_worker, job), _JOBS_PER_WORKER * workers
 
 
 def _run_here(job: Job) -> Future[Chunk]:
@@ -80,5 +86,21 @@ def _run_here(job: Job) -> Future[Chunk]:
     return future
 
 
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops the workers.
+def _run_in_worker(job: Job) -> Chunk:
+    _in_job.set()
+    try:
+        return run_job(job)
+    finally:
+        _in_job.clear()
+
+
+def _follow_parent(pipe: Connection) -> None:
+    """End this worker when the parent closes the pipe, which even a killed parent does."""
+
+    def watch() -> None:
+        wait([pipe])
+        _in_job.wait(1)  # Half of a result would leave a living parent waiting for the rest.
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

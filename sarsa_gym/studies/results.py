@@ -81,6 +81,20 @@ class Totals:
             (chunk.run_means, chunk.episodes, chunk.steps, chunk.truncated, chunk.exact_returns)
         )
 
+    def outcome(self, arm: Arm, seeds: list[int], budget: Budget) -> "Outcome":
+        """Return the outcome of the runs so far."""
+        x = np.arange(1, len(self.mean) + 1)
+        if budget.unit == "step":
+            x = x * budget.steps // len(x)
+        half = intervals.half_width(self.squares / max(self.runs - 1, 1), self.runs)
+        curve = Curve(x, self.mean, self.mean - half, self.mean + half)
+        means, episodes, steps, truncated, exact = map(
+            np.concatenate, zip(*self.per_run, strict=True)
+        )
+        return Outcome(
+            arm, seeds, curve, means, episodes, steps, truncated, exact if len(exact) else None
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -104,21 +118,6 @@ class Outcome:
     steps: Ints
     truncated: Ints
     exact_returns: Floats | None  # Of each final greedy policy, if the study asked for them.
-
-    @classmethod
-    def of(cls, arm: Arm, seeds: list[int], budget: Budget, totals: Totals) -> Self:
-        """Return the outcome of a label's totals."""
-        x = np.arange(1, len(totals.mean) + 1)
-        if budget.unit == "step":
-            x = x * budget.steps // len(x)
-        half = intervals.half_width(totals.squares / max(totals.runs - 1, 1), totals.runs)
-        curve = Curve(x, totals.mean, totals.mean - half, totals.mean + half)
-        means, episodes, steps, truncated, exact = map(
-            np.concatenate, zip(*totals.per_run, strict=True)
-        )
-        return cls(
-            arm, seeds, curve, means, episodes, steps, truncated, exact if len(exact) else None
-        )
 
     @property
     def estimate(self) -> intervals.Estimate:

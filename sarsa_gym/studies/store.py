@@ -1,85 +1,91 @@
-"""A folder of finished jobs. Each file is named by a digest of all that its result depends on."""
+"""A folder of finished jobs. Each file is named by a hash of all that its result depends on."""
 
-import functools
-import zipfile
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import astuple
+import dataclasses
+import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from sarsa_gym.agents.gym_task import GymTask
-from sarsa_gym.agents.table import Table
-from sarsa_gym.core.digests import PACKAGE, Digest
-from sarsa_gym.core.files import PathLike, replacing
-from sarsa_gym.core.protocol import Step
-from sarsa_gym.spaces import descriptions
+from sarsa_gym.agents.agent import algorithm_named
+from sarsa_gym.core.files import PathLike, read_arrays, replacing
+from sarsa_gym.studies.arms import Arm
+from sarsa_gym.studies.batch import curve_points
+from sarsa_gym.studies.fingerprints import fingerprint, installation
 from sarsa_gym.studies.jobs import Job, Setup
 from sarsa_gym.studies.results import Chunk
 
-_PROBE_STEPS = 500
+_TRIAL_STEPS = 500
 
 
 class Store:
-    """Keeps and finds the results of one study's jobs."""
+    """Keeps and finds the results of one study's jobs, if it can tell for certain what they are."""
 
-    def __init__(self, folder: PathLike, setup: Setup) -> None:
+    def __init__(self, folder: PathLike, setup: Setup, arms: Iterable[Arm]) -> None:
         self._folder = Path(folder) / "runs"
         self._folder.mkdir(parents=True, exist_ok=True)
-        task: Any = setup.model
-        if setup.factory:
-            env = setup.factory()
-            task = _digest((setup.factory, env)), list(_probe(env, setup.reset_options))
-        self._setup = _digest(
-            (_own_source(), task, setup.budget, setup.reset_options, bool(setup.judge))
-        )
-        self._arms: dict[str, str] = {}
+        self._keys: dict[str, str] = {}
+        try:
+            shared = installation(), _identify(setup)
+            if setup.factory and _identify(setup) != shared[1]:
+                raise ValueError("two envs differ after the same seed; draw only from np_random")
+            self._keys = {
+                arm.label: fingerprint(
+                    (shared, arm.algorithm, arm.algorithm.make_settings(**arm.settings))
+                )
+                for arm in arms
+            }
+        except Exception as reason:  # A user's objects can fail to pickle in any way.
+            warnings.warn(
+                f"this study cannot be resumed from {folder}, as its env or agents cannot be "
+                f"identified for certain: {reason}",
+                stacklevel=3,
+            )
 
     def get(self, job: Job) -> Chunk | None:
         """Return a job's result if it is here, and whole."""
         try:
-            with self._path(job).open("rb") as file, np.load(file) as arrays:
-                return Chunk(**arrays)
-        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
+            chunk = Chunk(**read_arrays(self._path(job))) if self._keys else None
+        except (OSError, ValueError, TypeError):
             return None
+        return chunk if chunk and _fits(chunk, job) else None
 
     def put(self, job: Job, chunk: Chunk) -> None:
         """Keep a job's result."""
-        with replacing(self._path(job)) as file:
-            np.savez(file, **vars(chunk))
+        if self._keys:
+            with replacing(self._path(job)) as file:
+                np.savez(file, **vars(chunk))
 
     def _path(self, job: Job) -> Path:
-        arm = job.arm.value
-        if arm.label not in self._arms:
-            settings = arm.algorithm.make_settings(**arm.settings)
-            self._arms[arm.label] = _digest((arm.algorithm, settings))
-        return self._folder / f"{_digest((self._setup, self._arms[arm.label], job.seeds))}.npz"
+        key = self._keys[job.arm.value.label], job.seeds.tobytes()
+        return self._folder / f"{fingerprint(key)}.npz"
 
 
-@functools.cache
-def _own_source() -> list[bytes]:
-    package = Path(__file__).parent.parent
-    files = sorted(
-        file for part in ("agents", "studies") for file in (package / part).rglob("*.py")
+def _identify(setup: Setup) -> str:
+    rest = setup.budget, setup.reset_options, bool(setup.judge)
+    if setup.model:
+        mdp, limit = setup.model
+        return fingerprint(([getattr(mdp, f.name) for f in dataclasses.fields(mdp)], limit, rest))
+    with ExitStack() as cleanup:
+        played, fresh = envs = setup.make_env(), setup.make_env()
+        for env in envs:
+            cleanup.callback(getattr(env, "close", bool))
+        # A seeded trial shows changes outside Python's objects, such as in a file that step reads.
+        agent = algorithm_named("sarsa")(played, alpha=0.5, epsilon=1, seed=0)
+        returns = agent.learn(steps=_TRIAL_STEPS, reset_options=setup.reset_options).returns
+        fresh.reset(seed=0, options=setup.reset_options)
+        return fingerprint((setup.factory, fresh, returns, agent.q, rest))
+
+
+def _fits(chunk: Chunk, job: Job) -> bool:
+    """Say whether `job` could have given `chunk`. Only an exact return can be NaN or infinite."""
+    setup, runs = job.setup.value, len(job.seeds)
+    points, counts = curve_points(setup.budget), (chunk.episodes, chunk.steps, chunk.truncated)
+    sizes = points, points, runs, runs, runs, runs, runs if setup.judge else 0
+    return (
+        [(array.shape, array.dtype.kind) for array in vars(chunk).values()]
+        == [((size,), kind) for size, kind in zip(sizes, "fffiiif", strict=True)]
+        and all(np.isfinite(array).all() for array in (chunk.mean, chunk.squares, chunk.run_means))
+        and all((array >= 0).all() for array in (chunk.squares, *counts))
     )
-    return [file.read_bytes() for file in files]
-
-
-def _probe(env: Any, options: dict[str, Any] | None) -> Iterator[Any]:
-    """Yield a seeded random trajectory, which shows changes that the env's attributes hide."""
-    table, rng = Table(*descriptions.describe_env(env), 0.0), np.random.default_rng(0)
-    task, step = GymTask.of(env, table, True, options), Step(terminated=True)
-    task.seed(0)
-    with suppress(ValueError):  # If the fault matters, a run reports it, with its label and seed.
-        for _ in range(_PROBE_STEPS):
-            step.state = task.reset() if step.terminated or step.truncated else step.next_state
-            step.action = int(rng.choice(table.masks.legal[step.state]))
-            task.step(step)
-            yield astuple(step)
-    yield list(table.known)
-
-
-def _digest(value: Any) -> str:
-    return Digest(value, skip=[PACKAGE]).text

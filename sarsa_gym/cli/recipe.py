@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import hashlib
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +11,14 @@ from typing import Any
 import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.core.digests import Digest
+from sarsa_gym.cli.arguments import look_here_for
 from sarsa_gym.envs.lookup import is_file, make_env
 from sarsa_gym.models.layouts import GraphLayout
 
 
 @dataclass(frozen=True)
-class Task:
-    """An env and how to play it. A saved agent remembers this in its notes."""
+class Recipe:
+    """How to make an env and play it. A saved agent remembers this in its notes."""
 
     env: str
     env_args: dict[str, Any]
@@ -25,12 +26,13 @@ class Task:
     max_episode_steps: int | None
 
     @classmethod
-    def of(cls, options: argparse.Namespace, earlier: dict[str, Any]) -> "Task":
+    def of(cls, options: argparse.Namespace, earlier: dict[str, Any]) -> "Recipe":
         """Return the task that the flags give, on top of that of a config file or saved agent."""
         earlier = _unless_for_another(earlier, options.env)
         if not (env := options.env or earlier.get("env")):
             raise ValueError(
-                "name the task, such as SarsaGrid-v0; `sarsa-gym list` shows the tasks"
+                "name the task, such as SarsaGrid-v0, after the command or as env above a config "
+                "file's tables; `sarsa-gym list` shows the tasks"
             )
         limit = options.max_episode_steps
         return cls(
@@ -71,6 +73,9 @@ class Task:
 
     def make(self, **more: Any) -> gym.Env[Any, Any]:
         """Return the env."""
+        look_here_for(self.env)
+        if is_file(self.env) and self.max_episode_steps is not None:
+            more = {"max_episode_steps": self.max_episode_steps} | self.env_args | more
         return make_env(self.env, **self.env_args | more)
 
     @property
@@ -82,7 +87,10 @@ class Task:
 def _graph_digest(env: gym.Env[Any, Any]) -> str | None:
     """A graph's order numbers the rows and columns, and its spaces do not show that order."""
     layout = getattr(getattr(env.unwrapped, "mdp", None), "layout", None)
-    return Digest(repr(layout)).text if isinstance(layout, GraphLayout) else None
+    if not isinstance(layout, GraphLayout):
+        return None
+    text = repr(repr(layout)).encode()  # Saved agents hold this hash, so its form is fixed.
+    return hashlib.sha256(len(text).to_bytes(8) + text).hexdigest()[:32]
 
 
 def _unless_for_another(earlier: dict[str, Any], named: str | None) -> dict[str, Any]:

@@ -1,0 +1,55 @@
+"""The decision to compile, when the user has left it to us. Loading numba takes about a second."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+
+from sarsa_gym.core import checks, extras
+from sarsa_gym.envs.compiled import compile, exact_model
+from sarsa_gym.models.mdp import TabularMDP
+
+if TYPE_CHECKING:
+    from sarsa_gym.agents.driver import Budget
+
+LONG_JOB_STEPS = 200_000
+TOO_SHORT = "the job is too short to gain from compiling"
+
+
+def why_plain(
+    mdp: TabularMDP, time_limit: int | None, budget: "Budget", runs: int = 1
+) -> str | None:
+    """Say why a job on this model should not be compiled, or None if it should."""
+    if runs * _likely_steps(mdp, time_limit, budget) < LONG_JOB_STEPS:
+        return TOO_SHORT
+    if (problem := extras.numba_problem()) and extras.installed("numba"):
+        warnings.warn(f"running in plain Python, as {problem}", stacklevel=3)
+        return "numba is unusable"
+    return problem
+
+
+def fastest(
+    env: gym.Env[Any, Any], budget: "Budget", force: bool | None = None
+) -> tuple[gym.Env[Any, Any], str | None]:
+    """Return the env to play, and why it is not a compiled one, if it is not."""
+    if force is not None:
+        return (compile(env), None) if force else (env, "as asked")
+    try:
+        reason = why_plain(*exact_model(env), budget)
+    except ValueError as error:
+        reason = str(error).partition(";")[0]
+    return env if reason else compile(env), reason
+
+
+def _likely_steps(mdp: TabularMDP, time_limit: int | None, budget: "Budget") -> float:
+    """Err on the high side: compiling in vain costs a second, and the opposite has no bound."""
+    if budget.unit == "step":
+        return budget.steps
+    if (limit := min(time_limit or checks.UNLIMITED, budget.max_episode_steps)) < checks.UNLIMITED:
+        return budget.episodes * limit
+    # An episode may visit every state, and then wait for the likeliest ending. Before that, each
+    # pair is tried about once for each step across a square map.
+    live = np.repeat(mdp.live, np.diff(mdp.offsets[:: mdp.n_actions]))
+    ending = mdp.probabilities.max(where=mdp.terminated & live, initial=1e-9)
+    return float(budget.episodes * (mdp.n_states + 1 / ending) + mdp.n_actions * mdp.n_states**1.5)
