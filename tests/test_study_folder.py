@@ -204,5 +204,12 @@ def test_an_impossible_file_is_run_again(study, tmp_path, damage):
     assert [study(), study()] == [(1, True), (1, False)]
 
 
+def test_a_wrapper_that_reads_the_clock_resumes(study):
+    def env():
+        return gym.wrappers.RecordEpisodeStatistics(gym.make("SarsaChain-v0"))
+
+    assert [study(env), study(env)] == [(1, True), (1, False)]
+
+
 def test_exact_returns_resume(study):
     assert [study(exact=True), study(exact=True)] == [(1, True), (1, False)]

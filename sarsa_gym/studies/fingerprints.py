@@ -12,6 +12,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType, Simpl
 from typing import Any
 
 import cloudpickle
+from gymnasium.wrappers import RecordEpisodeStatistics
 
 from sarsa_gym.core import extras
 
@@ -72,6 +73,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if isinstance(value, type):
                 return value.__qualname__, type(value), value.__bases__, _members(value)
             return self._function_parts(value)
+        if type(value) is RecordEpisodeStatistics:  # It reads the clock at each reset.
+            return vars(value) | {"episode_start_time": None}
         if self._is_users(type(value).__module__):  # Its own __getstate__ may leave things out.
             return type(value), value.__reduce_ex__(4), object.__getstate__(value)
         if isinstance(value, BuiltinFunctionType):
