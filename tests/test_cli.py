@@ -133,6 +133,7 @@ def test_save_resume_evaluate_and_watch(cli, tmp_path):
     with Image.open("a.gif") as gif, Image.open("a.png") as plot:
         assert (gif.n_frames, plot.format) == (18, "PNG")
     assert "leave gamma out" in cli("train --resume a.npz --gamma 0.5", status=1)
+    assert "leave algorithm out" in cli("train --resume a.npz --algorithm q_learning", status=1)
     assert "observation space" in cli("evaluate a.npz SarsaGrid-v0", status=1)
 
 

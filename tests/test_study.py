@@ -102,6 +102,23 @@ def test_the_curve_by_step():
     assert outcome.episodes.tolist() == [2, 2]
 
 
+def test_a_run_in_which_no_episode_ends():
+    result = sg.study(
+        lambda: Script([(0, 1, False, False)]), {"a": {}}, runs=1, steps=600, workers=1
+    )
+    assert result["a"].curve.x.tolist() == list(range(3, 601, 3))
+    assert result["a"].curve.mean.tolist() == [600] * 200
+    assert (result.summary()[0]["episodes"], result.summary()[0]["truncated"]) == (0, 1)
+
+
+def test_exact_figures():
+    result = sg.study("SarsaGrid-v0", {"a": {}, "b": {"alpha": 1}}, runs=9, episodes=12, exact=True)
+    a, b = (outcome.exact_returns for outcome in result.values())
+    row = result.summary()[0]
+    assert row["exact_median"] == sorted(a)[4] != row["exact_mean"] == pytest.approx(sum(a) / 9)
+    assert result.difference("a", "b", exact=True).mean == pytest.approx(sum(a - b) / 9)
+
+
 def test_sweeps():
     result = sg.study(
         "SarsaChain-v0",
@@ -140,6 +157,7 @@ def test_a_study_past_the_limit(size):
     ("env", "size", "long"),
     [
         ("SarsaGrid-v0", {"steps": 199_999}, False),
+        ("SarsaGrid-v0", {"steps": 100_000, "agents": AGENTS}, True),
         ("SarsaGrid-v0", {"steps": 100_000, "runs": 2}, True),
         ("CliffWalking-v1", {"episodes": 1000}, False),
         ("CliffWalking-v1", {"episodes": 1000, "max_episode_steps": 200}, True),
@@ -159,7 +177,7 @@ def test_only_a_long_study_compiles(env, size, long, monkeypatch):
 
     monkeypatch.setattr(pools, "run_jobs", stop)
     with pytest.raises(InterruptedError, match=str(long)):
-        sg.study(env, {"a": {}}, **{"runs": 1} | size)
+        sg.study(env, **{"agents": {"a": {}}, "runs": 1} | size)
 
 
 def test_a_failing_run_names_its_label_and_seed():

@@ -118,6 +118,29 @@ def test_a_global_set_from_outside(study, imported, pay, monkeypatch):
         assert [study(env), study(env)] == [(number, True), (number, False)]
 
 
+def test_a_module_edited_since_its_import(study, imported, tmp_path):
+    env = imported(ENV + "    def pay(self): return 1").Late
+    study(env)
+    (tmp_path / "users_env.py").write_text(ENV + "    def pay(self): return 2")
+    assert study(env)[1]  # Workers would import the new one.
+
+
+def test_an_argument_that_the_env_keeps_elsewhere(study, imported, monkeypatch):
+    monkeypatch.setenv("PAY", "")
+    source = "    def __init__(self, pay): os.environ['PAY'] = pay\n"
+    source += "    def pay(self): return os.getenv('PAY')"
+    make = imported(f"import os{ENV}{source}").Late
+    for pay in 1, 2:
+        assert study(make, env_args={"pay": str(pay)}) == (pay, True)
+
+
+def test_a_generator_that_only_reset_seeds(study, imported):
+    source = "    def __init__(self): self.rng = np.random.default_rng()\n"
+    source += "    def pay(self): return 1"
+    env = imported(ENV + source).Late
+    assert [study(env), study(env)] == [(1, True), (1, False)]
+
+
 def test_a_file_that_step_reads(study, tmp_path):
     file = tmp_path / "reward"
 
