@@ -58,9 +58,6 @@ def test_episode_statistics_agree_with_the_history():
     assert list(env.length_queue) == history.lengths.tolist()
 
 
-@pytest.mark.skipif(
-    not hasattr(gym.wrappers, "DiscretizeObservation"), reason="needs Gymnasium 1.2.1"
-)
 def test_discretised_mountain_car():
     env = gym.wrappers.DiscretizeObservation(
         gym.make("MountainCar-v0", max_episode_steps=1000), bins=12

@@ -174,7 +174,7 @@ def test_bad_maps(load, text, message):
             "state,next_state,reward\na,b,1\na,c,1\na,b,2\n",
             "line 4: the edge from 'a' to 'b' repeats line 2",
         ),
-        ("state,next_state,reward\na,b,1\nb,a,1\n", "no terminal state can be reached"),
+        ("state,next_state,reward\na,b,1\nb,a,1\nc,d,1\n", "no terminal state can be reached"),
         ("state,next_state,reward\n", "no edges"),
         ('state,next_state,reward,notes\na,b,1,"steep\na,c,2,\n', "line 2: .*close each quote"),
         ("state,move,next_state,chance,reward\n", "'move'; did you mean 'action'"),

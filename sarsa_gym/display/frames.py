@@ -44,6 +44,7 @@ def _graph(mdp: TabularMDP, state: int) -> Image.Image:
     shown = (
         shown or list(dict.fromkeys([state, *sketch.edges_from(mdp, state)]))[: sketch.MAX_NODES]
     )
+    shown = [node for node in shown if node == state or text.state_name(mdp, node)]
     middle, radius = complex(_SIDE, _SIDE) / 2, min(36, 480 // len(shown))
     places = {s: middle + 0.38 * _SIDE * at.conjugate() for s, at in sketch.ring(shown).items()}
     image = Image.new("RGB", (_SIDE, _SIDE), "white")

@@ -9,7 +9,7 @@ from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.models.layouts import GraphLayout, GridLayout
 from sarsa_gym.models.mdp import TabularMDP
 
-MAX_ROWS, MAX_COLUMNS = 40, 40  # Larger grids and tables are shown in part.
+MAX_ROWS = 40  # And columns. Larger grids and tables are shown in part.
 _ARROWS = {
     (-1, 0): "^", (0, -1): "<", (1, 0): "v", (0, 1): ">",
     (-1, -1): "↖", (1, -1): "↙", (1, 1): "↘", (-1, 1): "↗",
@@ -36,7 +36,7 @@ def state_name(mdp: TabularMDP, state: int) -> str:
 def action_names(mdp: TabularMDP, state: int) -> dict[int, str]:
     """Return the name of each legal action of a state."""
     if isinstance(mdp.layout, GraphLayout):
-        return dict(enumerate(map(printable, mdp.layout.action_names(state))))
+        return {a: printable(name) for a, name in enumerate(mdp.layout.action_names(state)) if name}
     legal = range(mdp.n_actions) if mdp.masks is None else np.flatnonzero(mdp.masks[state])
     if isinstance(mdp.layout, GridLayout):
         return {int(action): _ARROWS[mdp.layout.moves[action]] for action in legal}
@@ -46,11 +46,9 @@ def action_names(mdp: TabularMDP, state: int) -> dict[int, str]:
 def window(layout: GridLayout, state: int) -> tuple[range, range]:
     """Return the rows and columns to show: all of a small grid, or those around `state`."""
     spans = []
-    for centre, size, most in zip(
-        divmod(state, layout.shape[1]), layout.shape, (MAX_ROWS, MAX_COLUMNS), strict=True
-    ):
-        first = max(0, min(centre - most // 2, size - most))
-        spans.append(range(first, min(size, first + most)))
+    for centre, size in zip(divmod(state, layout.shape[1]), layout.shape, strict=True):
+        first = max(0, min(centre - MAX_ROWS // 2, size - MAX_ROWS))
+        spans.append(range(first, min(size, first + MAX_ROWS)))
     return spans[0], spans[1]
 
 

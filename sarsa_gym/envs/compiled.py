@@ -1,15 +1,15 @@
 """`compile`: an exact copy of an env, whose reset and step also exist as compiled code."""
 
 import copy
+from dataclasses import replace
 from typing import Any, final
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 from sarsa_gym.core import checks, extras
 from sarsa_gym.envs.tabular import TabularEnv
-from sarsa_gym.models import toy_text
+from sarsa_gym.models import probes, toy_text
 from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.models.simulator import Simulator
 
@@ -25,30 +25,28 @@ class CopiedEnv(TabularEnv):
         artist: Any = None,
     ) -> None:
         super().__init__(mdp, render_mode)
-        self._max_episode_steps = time_limit
-        self._steps_left = self._limit = checks.limit("time_limit", time_limit)
+        self._max_episode_steps = (
+            None if time_limit is None else checks.integer("time_limit", time_limit)
+        )
+        self._elapsed_steps = 0
         self._artist = artist
         self._last_action: int | None = None
-        self.spec = EnvSpec(
-            "SarsaCompiled-v0",
-            entry_point=f"{__name__}:{type(self).__name__}",
-            max_episode_steps=time_limit,
-            kwargs={"mdp": mdp, "time_limit": time_limit, "render_mode": render_mode},
-        )
+        assert self.spec
+        self.spec.max_episode_steps = self._max_episode_steps
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         """Draw a first state, and restart the time limit."""
-        self._steps_left, self._last_action = self._limit, None
+        self._elapsed_steps, self._last_action = 0, None
         return super().reset(seed=seed, options=options)
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Play an action, and truncate at the time limit."""
         state, reward, terminated, _, info = TabularEnv.step(self, action)
-        self._steps_left -= 1
-        self._last_action = action
-        return state, reward, terminated, self._steps_left <= 0, info
+        self._elapsed_steps += 1
+        self._last_action, limit = action, self._max_episode_steps
+        return state, reward, terminated, limit is not None and self._elapsed_steps >= limit, info
 
     def render(self) -> Any:
         """Draw the current state as the original env would."""
@@ -63,9 +61,12 @@ class CompiledEnv(CopiedEnv):
     """What `compile` returns: an ordinary env, on which agents run their loop under numba."""
 
     def compiled_task(self) -> Simulator | None:
-        """Return reset and step as a kernel class, unless someone has replaced them."""
-        if type(self) is not CompiledEnv or any(
-            toy_text.is_patched(self, m) for m in ("reset", "step")
+        """Return reset and step as a kernel class, unless they or the spaces were replaced."""
+        spaces = [self.observation_space, self.action_space]
+        if (
+            type(self) is not CompiledEnv
+            or any(toy_text.is_patched(self, method) for method in ("reset", "step"))
+            or spaces != [gym.spaces.Discrete(n) for n in (self.mdp.n_states, self.mdp.n_actions)]
         ):
             return None
         masked = self.mdp.masks is not None
@@ -73,7 +74,8 @@ class CompiledEnv(CopiedEnv):
         seen = np.zeros(self.mdp.n_states if masked else 0, bool)
         dynamics = self.mdp.dynamics
         has_chance = dynamics.width != 1 or self.mdp.start.max() != 1
-        return Simulator(dynamics, self._limit, has_chance, masked, masks, seen)
+        limit = checks.limit("time_limit", self._max_episode_steps)
+        return Simulator(dynamics, limit, has_chance, masked, masks, seen)
 
 
 def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
@@ -95,7 +97,10 @@ def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
                 "is not known to follow P; "
                 "if it does, compile TabularEnv(TabularMDP.from_env(env))"
             )
-        return TabularMDP.from_env(env), toy_text.time_limit(env)
+        mdp = TabularMDP.from_env(env)
+        if not isinstance(core, TabularEnv):
+            probes.check_trajectories(core, mdp)
+        return mdp, toy_text.time_limit(env)
     except ValueError as reason:
         raise ValueError(f"cannot compile: {reason}") from None
 
@@ -115,12 +120,7 @@ def compile(env: gym.Env[Any, Any]) -> CompiledEnv:
     if core.render_mode and not isinstance(core, TabularEnv):
         artist = copy.copy(core)
     compiled = CompiledEnv(mdp, limit, core.render_mode, artist)
-    if core.spec is not None and compiled.spec is not None:
-        compiled.spec = EnvSpec(
-            core.spec.id,
-            compiled.spec.entry_point,
-            reward_threshold=core.spec.reward_threshold,
-            max_episode_steps=limit,
-            kwargs=compiled.spec.kwargs,
-        )
+    compiled.metadata = {**core.metadata, "render_modes": compiled.metadata["render_modes"]}
+    if env.spec is not None:
+        compiled.spec = replace(env.spec, max_episode_steps=limit)
     return compiled

@@ -6,7 +6,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
 from unicodedata import normalize
@@ -53,6 +53,18 @@ def read_edges(text: str, first_line: int = 1) -> Iterator[Edge]:
         ) from None
     except ValueError as error:
         raise ValueError(f"line {line}: {error}") from None
+
+
+def given_edges(rows: Iterable[Sequence[str]]) -> Iterator[Edge]:
+    """Yield the edges of rows that are already in cells, in the order of COLUMNS."""
+    for line, row in enumerate(rows, 1):
+        try:
+            if any(row[len(COLUMNS) :]):
+                raise ValueError(f"there are {len(row)} cells; an edge has {', '.join(COLUMNS)}")
+            if any(row):
+                yield _edge(line, [*row, *[""] * len(COLUMNS)][: len(COLUMNS)], ",")
+        except ValueError as error:
+            raise ValueError(f"line {line}: {error}") from None
 
 
 def clean_name(name: object) -> str:

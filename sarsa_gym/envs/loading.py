@@ -1,10 +1,10 @@
 """Users' own tasks, from a file or from Python data."""
 
-import csv
-import io
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from fractions import Fraction
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,13 @@ from gymnasium.envs.registration import EnvSpec
 
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, read_text
-from sarsa_gym.envs.edge_text import COLUMNS, clean_name, read_edges
+from sarsa_gym.envs.edge_text import COLUMNS, clean_name, given_edges, read_edges
 from sarsa_gym.envs.map_text import read_map
 from sarsa_gym.envs.tabular import TabularEnv
 from sarsa_gym.models.graphs import graph_model
 from sarsa_gym.models.grids import GridOptions, grid_model
+from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.models.mdp import TabularMDP
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 
@@ -33,16 +35,29 @@ class MapEnv(TabularEnv):
 
 
 class EdgeListEnv(TabularEnv):
-    """A graph, from an edge list's text. `start` names a state, or some equally likely ones."""
+    """A graph, from an edge list's text or rows. `start` names one state, or several."""
 
     options = ("start",)
 
     def __init__(
-        self, text: str, render_mode: str | None = None, start: Any = None, first_line: int = 1
+        self,
+        text: str = "",
+        render_mode: str | None = None,
+        start: Any = None,
+        first_line: int = 1,
+        edges: Iterable[Sequence[str]] | None = None,
     ) -> None:
         if start is not None:
-            start = [clean_name(name) for name in (start if isinstance(start, list) else [start])]
-        super().__init__(graph_model(read_edges(text, first_line), start), render_mode)
+            start = map(clean_name, start if isinstance(start, list) else [start])
+        rows = read_edges(text, first_line) if edges is None else given_edges(edges)
+        super().__init__(graph_model(rows, start), render_mode)
+
+
+class _Rows(tuple[tuple[str, ...], ...]):
+    """Spares Gymnasium, which copies a spec at every turn, from copying each edge."""
+
+    def __deepcopy__(self, memo: object) -> "_Rows":
+        return self
 
 
 def load_env(path: PathLike, **options: Any) -> gym.Env[int, int]:
@@ -82,14 +97,20 @@ def graph_env(
     An edge can also be a dict with those keys. The options are `start`, `max_episode_steps` and
     `render_mode`. In an error, "line n" is the nth edge.
     """
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for edge in edges:
-        if isinstance(edge, Mapping):
-            checks.names("edge key", edge, COLUMNS)
-        writer.writerow([edge.get(name) for name in COLUMNS] if isinstance(edge, Mapping) else edge)
-    return _make(EdgeListEnv, options, text=text.getvalue(), first_line=0)
+    return _make(EdgeListEnv, options, edges=_Rows(map(_cells, edges)))
+
+
+def _cells(edge: Sequence[Any] | Mapping[str, Any]) -> tuple[str, ...]:
+    if isinstance(edge, Mapping):
+        checks.names("edge key", edge, COLUMNS)
+        edge = [edge.get(name) for name in COLUMNS]
+    return tuple(["" if cell is None else str(cell).strip() for cell in edge])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return float(value) if isinstance(value, Fraction) else value
 
 
 def _make(
@@ -97,9 +118,7 @@ def _make(
 ) -> gym.Env[int, int]:
     checks.names("option", options, (*cls.options, "max_episode_steps", "render_mode"))
     # The spec holds the text itself, as JSON data, so it outlives the file and can be sent away.
-    given = {
-        k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in options.items()
-    }
+    given = {name: _plain(value) for name, value in options.items()}
     if (limit := given.pop("max_episode_steps", None)) is not None:
         limit = checks.integer("max_episode_steps", limit)
     spec = EnvSpec(
@@ -111,15 +130,24 @@ def _make(
         kwargs=source | given,
     )
     env = gym.make(spec)
-    mdp = env.get_wrapper_attr("mdp")
-    if len(endings := mdp.endings()) and cls is MapEnv:
-        cells = "".join(mdp.layout.cells)
-        if "G" in cells and all(cells[state] != "G" for state in endings):
-            warnings.warn("no G cell can be reached, so every episode ends in a hole", stacklevel=3)
-    if not len(endings):
+    _check_ends(env.get_wrapper_attr("mdp"), limit)
+    return env
+
+
+def _check_ends(mdp: TabularMDP, limit: int | None) -> None:
+    """A task may have no end. One that has an end out of reach is probably a slip."""
+    endings = mdp.endings()
+    if isinstance(layout := mdp.layout, GridLayout):
+        cells, way = "".join(layout.cells), "a G or H cell"
+        has_end = "G" in cells or "H" in cells
+        if len(endings) and "G" in cells and all(cells[state] != "G" for state in endings):
+            warnings.warn("no G cell can be reached, so every episode ends in a hole", stacklevel=4)
+    else:
+        assert layout
+        edgeless = np.diff(layout.first_edge) == 0
+        has_end, way = any(compress(layout.state_names, edgeless)), "a state with no edges"
+    if has_end and not len(endings):
         problem = "no terminal state can be reached from the start"
         if limit is None:
-            way = "a G or H cell" if cls is MapEnv else "a state with no edges"
             raise ValueError(f"{problem}; open a way to {way}, or set max_episode_steps")
-        warnings.warn(f"{problem}, so every episode lasts {limit} steps", stacklevel=3)
-    return env
+        warnings.warn(f"{problem}, so every episode lasts {limit} steps", stacklevel=4)

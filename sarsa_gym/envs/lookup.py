@@ -1,6 +1,7 @@
 """From what a user calls a task, an id or a file's path, to an env."""
 
 import difflib
+import importlib
 import inspect
 import os
 import re
@@ -13,6 +14,11 @@ from gymnasium.envs.registration import load_env_creator
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike
 from sarsa_gym.envs.loading import SUFFIXES, load_env
+from sarsa_gym.models.grids import GridOptions
+
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
 
 
 def is_file(name: PathLike) -> bool:
@@ -22,6 +28,10 @@ def is_file(name: PathLike) -> bool:
 
 def make_env(name: PathLike, /, **arguments: Any) -> gym.Env[Any, Any]:
     """Return the env for an id or a file. An unknown or outdated id gets a suggestion."""
+    known = _parameters(name)
+    for key, value in arguments.items():
+        if known.get(key):
+            arguments[key] = _flag(key, value)
     if is_file(name):
         return load_env(name, **arguments)
     try:
@@ -31,7 +41,7 @@ def make_env(name: PathLike, /, **arguments: Any) -> gym.Env[Any, Any]:
     except TypeError as error:
         if not (unknown := re.search(r"unexpected keyword argument '(\w+)'", str(error))):
             raise
-        hint = checks.suggestion(unknown[1], _argument_names(str(name)))
+        hint = checks.suggestion(unknown[1], [*known, "max_episode_steps"])
         raise ValueError(f"{name} has no argument {unknown[1]!r}; {hint}") from None
     except (gym.error.UnregisteredEnv, gym.error.DeprecatedEnv) as error:
         ids = {env_id.lower(): env_id for env_id in gym.registry}
@@ -43,8 +53,36 @@ def make_env(name: PathLike, /, **arguments: Any) -> gym.Env[Any, Any]:
         raise ValueError(f"{kind} env id {name!r}; {remedy}") from None
 
 
-def _argument_names(env_id: str) -> list[str]:
-    spec = gym.registry.get(env_id.rpartition(":")[2])
-    creator: Any = spec and spec.entry_point
-    creator = load_env_creator(creator) if isinstance(creator, str) else creator
-    return [*(inspect.signature(creator).parameters if creator else ()), "max_episode_steps"]
+def _parameters(name: PathLike) -> dict[str, bool]:
+    """Return the env's arguments, and for each whether it is true or false."""
+    creator: Any = GridOptions
+    defaults: dict[str, Any] = {}
+    if not is_file(name):
+        module, _, env_id = str(name).rpartition(":")
+        if module:
+            importlib.import_module(module)
+        # An id with no version stands for the newest one.
+        specs = [s for s in gym.registry.values() if env_id in (s.id, s.id.rpartition("-v")[0])]
+        if not specs or not (spec := max(specs, key=lambda s: s.version or 0)).entry_point:
+            return {}
+        creator, defaults = spec.entry_point, spec.kwargs
+        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+    known = {key: True for key, value in defaults.items() if isinstance(value, bool)}
+    for each in getattr(creator, "__mro__", [creator]):
+        parameters = inspect.signature(each).parameters.values()
+        for parameter in parameters:
+            hint = parameter.annotation
+            hint = hint if isinstance(hint, str) else inspect.formatannotation(hint)
+            kinds = set(re.findall(r"\w+", hint)) - {"None", "typing", "Optional", "Union"}
+            # `bool | str` takes more than a flag, whatever its default.
+            is_flag = kinds == {"bool"} or (
+                isinstance(parameter.default, bool) and not kinds & {"bool", "str", "float"}
+            )
+            known.setdefault(parameter.name, is_flag)
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return known
+
+
+def _flag(name: str, value: Any) -> bool | None:
+    return None if value is None else checks.flag(name, _FLAGS.get(str(value).lower(), value))

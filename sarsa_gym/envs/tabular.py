@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import gymnasium as gym
 import numpy as np
@@ -32,11 +33,13 @@ class TabularEnv(gym.Env[int, int]):
             raise TypeError(f"expected a TabularMDP, got {mdp!r}; see TabularMDP.from_env")
         if render_mode is not None:
             checks.choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.mdp = mdp
+        self._mdp = mdp
+        if getattr(mdp.layout, "renumbered", False):
+            self.metadata = {**self.metadata, "renumbered": True}
         self.render_mode = render_mode
         self.observation_space: gym.Space[Any] = gym.spaces.Discrete(mdp.n_states)
         self.action_space: gym.Space[Any] = gym.spaces.Discrete(mdp.n_actions)
-        self.s: int | None = None
+        self._s: int | None = None
         self.spec = EnvSpec(
             "SarsaTabular-v0",
             entry_point="sarsa_gym:TabularEnv",
@@ -44,6 +47,24 @@ class TabularEnv(gym.Env[int, int]):
         )
         self._masks = None if mdp.masks is None else mdp.masks.view(np.int8)
         self._view_model()
+
+    @property
+    def mdp(self) -> TabularMDP:
+        """The model. Read-only."""
+        return self._mdp
+
+    @mdp.setter
+    def mdp(self, _: object) -> None:
+        _refuse()
+
+    @property
+    def s(self) -> int | None:
+        """The current state, which can be set."""
+        return self._s
+
+    @s.setter
+    def s(self, state: Any) -> None:
+        self._s = _checked("state", state, self._mdp.n_states)
 
     @property
     def P(self) -> Mapping[int, _Outcomes]:  # noqa: N802
@@ -67,18 +88,18 @@ class TabularEnv(gym.Env[int, int]):
         """Draw a first state. There are no options."""
         if seed is not None:
             super().reset(seed=seed)
-        self.s = state = self._dynamics.start((self._np_random or self.np_random).random())
+        self._s = state = self._dynamics.start((self._np_random or self.np_random).random())
         if self._masks is None:
             return state, {"prob": 1.0}
         return state, {"prob": 1.0, "action_mask": self._masks[state].copy()}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Play an action."""
-        dynamics, state = self._dynamics, self.s
+        dynamics, state = self._dynamics, self._s
         if state is None or type(action) is not int or not 0 <= action < dynamics.n_actions:
-            state, action = self._state(), self._checked(action)
+            state, action = self._state(), _checked("action", action, dynamics.n_actions)
         outcome = dynamics.outcome(state, action, (self._np_random or self.np_random).random())
-        self.s = state = dynamics.next_states[outcome]
+        self._s = state = dynamics.next_states[outcome]
         info: dict[str, Any] = {"prob": self._probabilities[outcome]}
         if self._masks is not None:
             info["action_mask"] = self._masks[state].copy()
@@ -103,22 +124,38 @@ class TabularEnv(gym.Env[int, int]):
         self._dynamics, self._probabilities = self.mdp.dynamics, self.mdp.probabilities.data
 
     def _state(self) -> int:
-        if self.s is None:
+        if self._s is None:
             raise gym.error.ResetNeeded("the env has no state yet; call reset() first")
-        return self.s
-
-    def _checked(self, action: Any) -> int:
-        try:
-            if 0 <= (index := operator.index(action)) < self.mdp.n_actions:
-                return int(index)
-        except TypeError:
-            pass
-        raise ValueError(
-            f"action {action!r} is outside {self.action_space}; use 0 to {self.mdp.n_actions - 1}"
-        )
+        return self._s
 
 
-class _Transitions(Mapping[int, _Outcomes]):
+def _checked(kind: str, value: Any, count: int) -> int:
+    with suppress(TypeError):
+        if 0 <= (index := operator.index(value)) < count:
+            return int(index)
+    raise ValueError(f"{kind} {value!r} is outside Discrete({count}); use 0 to {count - 1}")
+
+
+def _refuse(*_: object, **__: object) -> NoReturn:
+    raise TypeError("an env's model cannot be changed; make a new one, as TabularEnv(mdp) does")
+
+
+class _Fixed:
+    """Refuses the edits that would otherwise be lost. A copy is an ordinary dict or list."""
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = __ior__ = _refuse
+    append = extend = insert = remove = sort = reverse = _refuse
+    pop = popitem = clear = update = setdefault = _refuse
+
+    def __reduce__(self: Any) -> tuple[type, tuple[Any]]:
+        plain = dict if isinstance(self, Mapping) else list
+        return plain, (plain(self),)
+
+
+_FixedList, _FixedDict = type("list", (_Fixed, list), {}), type("dict", (_Fixed, dict), {})
+
+
+class _Transitions(_Fixed, Mapping[int, _Outcomes]):
     """Makes each state's entry of `P` when asked, so that large models cost nothing extra."""
 
     def __init__(self, mdp: TabularMDP) -> None:
@@ -127,7 +164,11 @@ class _Transitions(Mapping[int, _Outcomes]):
     def __getitem__(self, state: int) -> _Outcomes:
         if not 0 <= state < len(self):
             raise KeyError(state)
-        return {a: self._mdp.outcomes(int(state), a) for a in range(self._mdp.n_actions)}
+        actions = range(self._mdp.n_actions)
+        entry: _Outcomes = _FixedDict(
+            (a, _FixedList(self._mdp.outcomes(state, a))) for a in actions
+        )
+        return entry
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(len(self)))

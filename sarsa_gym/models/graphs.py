@@ -1,5 +1,6 @@
 """Graphs: a list of edges becomes a model."""
 
+import re
 from array import array
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from sarsa_gym.models.mdp import TabularMDP, check_size
 
 # Three outcomes typed as 0.333 each are thirds. The model gets them scaled to sum to 1.
 _ROUNDING = 0.0011
+_WHOLE = re.compile(r"([0-9]{1,9})(?:\.0+)?")
 
 
 class Edge(NamedTuple):
@@ -27,9 +29,10 @@ class Edge(NamedTuple):
 
 
 def graph_model(edges: Iterable[Edge], start: Iterable[str] | None = None) -> TabularMDP:
-    """Return a graph's model. States, and each state's actions, are numbered as they appear.
+    """Return a graph's model. States, and each state's actions, are numbered by `_numbers`.
 
-    A state with no edges is terminal. A masked action acts as its state's first edge.
+    A state is terminal if it has no edges, or only loops that pay nothing. A masked action acts
+    as its state's first legal one.
     """
     states: dict[str, int] = {}
     choices: dict[tuple[int, bool, str], int] = {}  # Each (state, is it named, name) is a choice.
@@ -124,41 +127,96 @@ class _Graph:
         return weights / weights.sum()
 
     def model(self, start: Any) -> TabularMDP:
-        # Each terminal state gets one choice of its own, which stays put, pays 0 and ends.
-        ends = np.flatnonzero(self.degrees == 0)
-        owners = np.concatenate([self.owners, ends])
-        chosen = np.concatenate([self.chosen, len(self.owners) + np.arange(len(ends))])
-        by_state, by_choice = np.argsort(owners, kind="stable"), np.argsort(chosen, kind="stable")
-        sizes = np.bincount(chosen)
+        count, widest = len(self.names), int(self.degrees.max())
+        numbers = _numbers(_wholes(self.names), np.zeros(count, int), 2 * count + 10)
+        asked = np.full(len(self.labels), -1)
+        asked[self.named] = _wholes(np.array(self.labels, object)[self.named])
+        slots = _numbers(asked, self.owners, 2 * min(len(np.unique(asked)), widest + 50) + 10)
+        owners, targets = numbers[self.owners], numbers[self.targets]
+        shape = int(numbers.max()) + 1, int(slots.max()) + 1
+        check_size(*shape)
+        masks = np.zeros(shape, bool)
+        masks[owners, slots] = True
+        ends = np.ones(shape[0], bool)
+        sources = owners[self.chosen]
+        ends[sources[((sources != targets) | (self.rewards != 0)) & (self.chances > 0)]] = False
 
-        slots = np.arange(self.degrees.max(), dtype=np.int32)
-        masks = slots < self.degrees[:, None]
-        choice_of_pair = by_state[_firsts(np.bincount(owners))[:-1, None] + slots * masks].ravel()
-        counts = sizes.astype(np.int32)[choice_of_pair]
+        # Each state with no edges gets one choice of its own, which stays put and pays 0.
+        bare = np.flatnonzero(~masks.any(axis=1))
+        choices = np.zeros(shape, np.int32)
+        choices[owners, slots] = np.arange(len(slots))
+        choices[bare, 0] = len(slots) + np.arange(len(bare))
+        choices = np.where(masks, choices, choices[np.arange(shape[0]), masks.argmax(axis=1), None])
+        chosen = np.concatenate([self.chosen, choices[bare, 0]])
+        by_choice, sizes = np.argsort(chosen, kind="stable"), np.bincount(chosen)
+        counts = sizes.astype(np.int32)[choices.ravel()]
         check_size(0, 0, int(counts.sum(dtype=np.int64)))
         offsets = _firsts(counts)
-        edges = np.repeat(_firsts(sizes)[choice_of_pair] - offsets[:-1], counts)
+        edges = np.repeat(_firsts(sizes)[choices.ravel()] - offsets[:-1], counts)
         edges += np.arange(len(edges), dtype=np.int32)
 
-        def spread(values: Any, at_ends: Any) -> Any:
-            return np.concatenate([values, np.broadcast_to(at_ends, len(ends))])[by_choice][edges]
+        def spread(values: Any, if_bare: Any) -> Any:
+            return np.concatenate([values, np.broadcast_to(if_bare, len(bare))])[by_choice][edges]
 
-        next_states = spread(self.targets.astype(np.uint32), ends.astype(np.uint32))
-        labels = tuple(self.labels[choice] for choice in np.argsort(self.owners, kind="stable"))
+        next_states = spread(targets.astype(np.uint32), bare.astype(np.uint32))
+        widths = np.zeros(shape[0], int)
+        np.maximum.at(widths, owners, slots + 1)
+        first_edge = _firsts(widths)
+        layout = GraphLayout(
+            _placed(self.names, numbers),
+            _placed(self.labels, first_edge[owners] + slots),
+            tuple(first_edge.tolist()),
+            bool((numbers != np.arange(count)).any() or (slots != _ranks(self.owners)).any()),
+        )
         return TabularMDP(
-            n_actions=len(slots),
+            n_actions=shape[1],
             offsets=offsets,
             probabilities=spread(self.chances, 1.0),
             next_states=next_states,
             rewards=spread(self.rewards, 0.0),
-            terminated=(self.degrees == 0)[next_states],
-            start=start,
+            terminated=ends[next_states],
+            start=np.bincount(numbers, start).astype(float),
             masks=masks,
-            layout=GraphLayout(tuple(self.names), labels, tuple(_firsts(self.degrees).tolist())),
+            layout=layout,
         )
 
     def _owner(self, edge: Any) -> str:
         return self.names[int(self.owners[self.chosen[edge]])]
+
+
+def _wholes(names: Iterable[str]) -> Ints:
+    return np.array([int(n[1]) if n else -1 for n in map(_WHOLE.fullmatch, names)], np.int64)
+
+
+def _numbers(asked: Ints, groups: Ints, room: int) -> Ints:
+    """Number the members of each group. Those that ask for no number (-1) take the free ones.
+
+    If some number is past `room`, as postcodes are, gaps are closed. Even so, the name k either
+    has the number k, or is too large to be an index at all.
+    """
+    sizes = np.bincount(groups)
+    width = int(max(sizes.max(), asked.max() + 1 if asked.max() < room else 0))
+    check_size(len(sizes), width)
+    kept = np.flatnonzero((asked >= 0) & (asked < width))
+    kept = kept[np.unique(groups[kept] * width + asked[kept], return_index=True)[1]]  # 1 and 01.
+    free, rest = np.ones((len(sizes), width), bool), np.ones(len(asked), bool)
+    free[groups[kept], asked[kept]] = rest[kept] = False
+    places = _firsts(free.sum(axis=1))[groups[rest]] + _ranks(groups[rest])
+    numbers = asked.copy()
+    numbers[rest] = np.flatnonzero(free)[places] % width
+    return numbers
+
+
+def _ranks(groups: Ints) -> Ints:
+    """Return how many earlier members each one's group has."""
+    places = np.argsort(np.argsort(groups, kind="stable"))
+    return np.asarray(places - _firsts(np.bincount(groups))[groups])
+
+
+def _placed(names: list[str], places: Ints) -> tuple[str, ...]:
+    placed = np.full(places.max() + 1, "", object)
+    placed[places] = names
+    return tuple(placed)
 
 
 def _firsts(counts: Ints) -> Ints:

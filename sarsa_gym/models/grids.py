@@ -13,7 +13,7 @@ from sarsa_gym.models.mdp import TabularMDP, check_size
 
 CELLS = "SG#.FHC"
 # Up, left, down and right, and then the diagonals that king's moves add.
-MOVES = ((-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (1, -1), (1, 1), (-1, 1))
+_MOVES = ((-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (1, -1), (1, 1), (-1, 1))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class GridOptions:
             object.__setattr__(self, "goal_reward", self.step_reward)
         for name in ("step_reward", "goal_reward", "hole_reward", "cliff_reward"):
             checks.number(name, getattr(self, name))
-        checks.number("slip", self.slip, 0, 1)
+        object.__setattr__(self, "slip", checks.number("slip", self.slip, 0, 1))
         checks.flag("king_moves", self.king_moves)
         if checks.flag("stochastic_wind", self.stochastic_wind) and self.wind is None:
             raise ValueError("stochastic_wind needs wind, a whole number for each column")
@@ -42,7 +42,7 @@ class GridOptions:
 
 def grid_model(rows: Sequence[str], options: GridOptions) -> TabularMDP:
     """Return the model of a checked map. Its states are the cells, by rows."""
-    moves = MOVES if options.king_moves else MOVES[:4]
+    moves = _MOVES if options.king_moves else _MOVES[:4]
     # Each variant of a move is a turn (none, left or right), a gust and a probability.
     turns = [(0, 1 - options.slip), (1, options.slip / 2), (-1, options.slip / 2)]
     gusts = (-1, 0, 1) if options.stochastic_wind else (0,)

@@ -1,7 +1,7 @@
 """What a task's states and actions are called, for printing and drawing. No dynamics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 
@@ -20,14 +20,19 @@ class GridLayout:
 
 @dataclass(frozen=True)
 class GraphLayout:
-    """States are named nodes. State s has the edges `edge_names[first_edge[s]:first_edge[s+1]]`."""
+    """States are named nodes. State s has the edges `edge_names[first_edge[s]:first_edge[s+1]]`.
+
+    A state or an action that only fills a gap in the user's numbers has a blank name.
+    """
 
     state_names: Sequence[str]
     edge_names: Sequence[str]
     first_edge: Sequence[int]
+    # Whether any number differs from the order of appearance. Saved agents hold the repr's digest.
+    renumbered: bool = field(default=False, repr=False)
 
     def action_names(self, state: int) -> Sequence[str]:
-        """Return the names of a state's legal actions, in order."""
+        """Return the names of a state's actions, by number."""
         return self.edge_names[self.first_edge[state] : self.first_edge[state + 1]]
 
 

@@ -9,8 +9,9 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Bools, Floats, Ints
-from sarsa_gym.models import dense, toy_text
+from sarsa_gym.models import dense, probes, toy_text
 from sarsa_gym.models.layouts import Layout
 from sarsa_gym.models.simulator import Dynamics, running_totals
 
@@ -87,36 +88,41 @@ class TabularMDP:
         stand in for an env that lacks `initial_state_distrib` or `action_mask(state)`.
         """
         core = toy_text.trusted_core(env)
-        if isinstance(model := getattr(core, "mdp", None), TabularMDP):
-            changes: dict[str, Any] = {
-                k: v for k, v in {"start": start, "masks": masks}.items() if v is not None
-            }
-            return replace(model, **changes) if changes else model
-        model = cls(**toy_text.read(core, start, masks))
-        toy_text.check_by_playing(core, model.start, model.masks)
-        return model
+        given: dict[str, Any] = {"start": start, "masks": masks}
+        given = {name: value for name, value in given.items() if value is not None}
+        if not isinstance(model := getattr(core, "mdp", None), TabularMDP):
+            # A stock env is checked as it is, so that it can be asked about another start.
+            own = {} if isinstance(core, toy_text.stock_classes()) else given
+            model = cls(**toy_text.read(core, **own))
+            probes.check_outcomes(core, model)
+        if toy_text.sizes(core) != (model.n_states, model.n_actions):
+            raise ValueError(f"the env's spaces are not those of its {model}; make a new env")
+        return replace(model, **given) if given else model
 
     @classmethod
     def from_arrays(
         cls,
-        transitions: ArrayLike,
-        rewards: ArrayLike,
+        transitions: Any,
+        rewards: Any,
         start: ArrayLike,
         terminal: Iterable[int] = (),
         *,
         masks: ArrayLike | None = None,
+        actions_first: bool = False,
     ) -> Self:
-        """Build a model from dense arrays.
+        """Build a model from arrays.
 
         Args:
             transitions: (S, A, S) probabilities. The rows of terminal states are ignored.
-            rewards: (S, A), or (S, A, S).
+            rewards: (S,), (S, A), or the shape of `transitions`.
             start: (S,) probabilities of the first state.
             terminal: The states whose entry ends an episode.
             masks: (S, A), true where an action is legal. A masked action whose row is all zero
                 acts as its state's first legal one.
+            actions_first: Takes pymdptoolbox's form: (A, S, S), or a list of sparse matrices.
         """
-        return cls(**dense.read(transitions, rewards, start, terminal, masks, SUM_TOLERANCE))
+        how = SUM_TOLERANCE, checks.flag("actions_first", actions_first)
+        return cls(**dense.read(transitions, rewards, start, terminal, masks, *how))
 
     @property
     def n_states(self) -> int:
@@ -178,7 +184,7 @@ class TabularMDP:
 
     def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
         """Return toy-text's `P[state][action]`: (probability, next state, reward, terminated)."""
-        pair = state * self.n_actions + action
+        pair = int(state) * self.n_actions + int(action)
         span = slice(self.offsets[pair], self.offsets[pair + 1])
         columns = self.probabilities, self.next_states, self.rewards, self.terminated
         return list(zip(*(column[span].tolist() for column in columns), strict=True))

@@ -1,15 +1,12 @@
 """Reading `P`, the model that Gymnasium's toy-text envs publish, and telling when it is true."""
 
-import copy
 from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
-from numpy.typing import ArrayLike
 
-from sarsa_gym.core.protocol import Bools, Floats
 from sarsa_gym.models.layouts import GridLayout
 
 MAKE_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
@@ -19,7 +16,6 @@ _ONLOOKERS = (
     wrappers.RenderCollection,
     wrappers.HumanRendering,
 )
-_PROBE_STEPS = 2_000
 
 
 def layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
@@ -37,7 +33,8 @@ def time_limit(env: gym.Env[Any, Any]) -> int | None:
     return min((limit for limit in limits if limit is not None), default=None)
 
 
-def _stock_classes() -> tuple[type, type, type]:
+def stock_classes() -> tuple[type, type, type]:
+    """Return FrozenLake, CliffWalking and Taxi."""
     from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
     return FrozenLakeEnv, CliffWalkingEnv, TaxiEnv
@@ -45,7 +42,7 @@ def _stock_classes() -> tuple[type, type, type]:
 
 def is_known(cls: type) -> bool:
     """Say whether an env class is known to play exactly its `P`."""
-    return cls.__module__.startswith("sarsa_gym.envs.") or cls in _stock_classes()
+    return cls.__module__.startswith("sarsa_gym.envs.") or cls in stock_classes()
 
 
 def is_patched(env: object, method: str) -> bool:
@@ -79,14 +76,17 @@ def trusted_core(env: gym.Env[Any, Any]) -> Any:
     return core
 
 
-def read(core: Any, start: ArrayLike | None, masks: ArrayLike | None) -> dict[str, Any]:
-    """Return TabularMDP's arguments. Outcomes keep their order, and are never merged."""
-    spaces = core.observation_space, core.action_space
+def sizes(core: Any) -> tuple[int, int]:
+    """Return the numbers of states and of actions."""
+    states, actions = spaces = core.observation_space, core.action_space
     if not all(isinstance(space, gym.spaces.Discrete) and space.start == 0 for space in spaces):
-        raise ValueError(
-            f"P needs Discrete spaces that start at 0, got {spaces[0]} and {spaces[1]}"
-        )
-    n_states, n_actions = (int(space.n) for space in spaces)
+        raise ValueError(f"P needs Discrete spaces that start at 0, got {states} and {actions}")
+    return int(states.n), int(actions.n)
+
+
+def read(core: Any, start: Any = None, masks: Any = None) -> dict[str, Any]:
+    """Return TabularMDP's arguments. Outcomes keep their order, and are never merged."""
+    n_states, n_actions = sizes(core)
     if start is None and (start := getattr(core, "initial_state_distrib", None)) is None:
         raise ValueError("the env has no initial_state_distrib; pass start= to TabularMDP.from_env")
     if np.shape(start) != (n_states,):
@@ -113,45 +113,8 @@ def read(core: Any, start: ArrayLike | None, masks: ArrayLike | None) -> dict[st
     return {**known, **dict(outcomes), "layout": _layout(core)}
 
 
-def check_by_playing(core: Any, start: Floats, masks: Bools | None) -> None:
-    """Play a copy of an unknown env at random, and refuse it if it does what `P` rules out."""
-    if isinstance(core, _stock_classes()):
-        return
-    try:
-        env = copy.deepcopy(core, {id(core.P): core.P})
-    except TypeError:  # It holds a handle that cannot be copied, and the original is not ours.
-        return
-    env.render_mode = None
-    rng = np.random.default_rng(0)
-    state, info = env.reset(seed=0)
-    advice = "; build the model with TabularMDP.from_arrays"
-    over = True
-    for _ in range(_PROBE_STEPS):
-        if over and not start[state] > 0:
-            raise ValueError(
-                f"the env starts in state {state}, which its start distribution rules out"
-            )
-        shown = np.asarray(info.get("action_mask", np.ones(env.action_space.n)), bool)
-        if "action_mask" in info and (shown != (True if masks is None else masks[state])).any():
-            raise ValueError(
-                f"state {state} has an action mask that P lacks; pass masks= to from_env"
-            )
-        action = int(rng.choice(np.flatnonzero(shown)))
-        next_state, reward, terminated, truncated, info = env.step(action)
-        if not any(
-            p > 0 and (to, end) == (next_state, terminated) and np.isclose(pay, reward)
-            for p, to, pay, end in core.P[state][action]
-        ):
-            raise ValueError(
-                f"state {state}, action {action} led to state {next_state} with reward {reward}, "
-                f"which P rules out, so the env has hidden state{advice}"
-            )
-        over = terminated or truncated
-        state, info = env.reset() if over else (next_state, info)
-
-
 def _layout(core: Any) -> GridLayout | None:
-    lake, cliff, _ = _stock_classes()
+    lake, cliff, _ = stock_classes()
     up, left, down, right = (-1, 0), (0, -1), (1, 0), (0, 1)
     if lake in type(core).__mro__:
         return GridLayout(

@@ -42,7 +42,7 @@ def solve(
     Raises:
         ValueError: At gamma = 1, if a loop makes the optimum unbounded or undefined.
     """
-    from sarsa_gym.solver import optimal
+    from sarsa_gym.solver import horizons, optimal
     from sarsa_gym.solver.model import SparseModel
 
     gamma, steps = _checked(mdp, gamma, horizon)
@@ -52,7 +52,7 @@ def solve(
         v, policy = optimal.optimise(exploring, gamma)
         q = model.backup(v, gamma)
     else:
-        v, later, policy = optimal.backward_induction(exploring, gamma, steps)
+        v, later, policy = horizons.backward_induction(exploring, gamma, steps)
         q = model.backup(later, gamma)
     return Solution(v, _from_start(mdp, v), q, policy)
 
@@ -68,16 +68,12 @@ def policy_value(
     Raises:
         ValueError: If the policy takes a masked action, or its total reward has no limit.
     """
-    from sarsa_gym.solver import chains, optimal
+    from sarsa_gym.solver import chains, horizons
     from sarsa_gym.solver.model import SparseModel
 
     gamma, steps = _checked(mdp, gamma, horizon)
     chain = SparseModel.of(mdp).under(_probabilities(mdp, policy))
-    v = (
-        chains.value(chain, gamma)
-        if horizon is None
-        else optimal.backward_induction(chain, gamma, steps)[0]
-    )
+    v = chains.value(chain, gamma) if horizon is None else horizons.chain_value(chain, gamma, steps)
     return PolicyValue(v, _from_start(mdp, v))
 
 

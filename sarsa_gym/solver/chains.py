@@ -1,22 +1,20 @@
 """The exact value of a policy's Markov chain."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph, linalg
+from scipy.sparse import csgraph
 
 from sarsa_gym.core.protocol import Bools, Floats, Ints
+from sarsa_gym.solver.equations import REMEDY, TOO_LONG, Equations
 from sarsa_gym.solver.model import SparseModel
 
-REMEDY = "use gamma < 1 or a horizon"
 _LONGEST_EPISODE = 1e10  # Expected steps, past which a float64 solve keeps under six digits.
 
 
 def value(chain: SparseModel, gamma: float, guess: Floats | None = None) -> Floats:
     """Return each state's expected discounted return."""
     if gamma < 1:
-        return _Equations(gamma * chain.moves).solve(chain.rewards, guess)
+        return Equations(gamma * chain.moves).solve(chain.rewards, guess)
     labels, closed = _closed_classes(chain)
     signs = _drift_signs(chain, labels, closed)[labels]
     rising, falling = _reaches(chain, signs > 0), _reaches(chain, signs < 0)
@@ -30,12 +28,10 @@ def value(chain: SparseModel, gamma: float, guess: Floats | None = None) -> Floa
         _reaches(chain, chain.rewards != 0) & ~(closed[labels] | rising | falling)
     )
     if len(passing):
-        equations = _Equations(chain.moves[passing][:, passing])
+        equations = Equations(chain.moves[passing][:, passing])
         steps = equations.solve(np.ones(len(passing)))
         if not 0.5 < steps.min() <= steps.max() < _LONGEST_EPISODE:
-            raise ValueError(
-                f"episodes last too long for their value to be computed exactly; {REMEDY}"
-            )
+            raise ValueError(TOO_LONG)
         v[passing] = equations.solve(chain.rewards[passing])
     return v
 
@@ -73,7 +69,7 @@ def _drift_signs(chain: SparseModel, labels: Ints, closed: Bools) -> Floats:
         classes, homes = np.unique(labels[mixed], return_index=True)
         away = np.ones(len(mixed))
         away[homes] = 0.0
-        trips = _Equations(chain.moves[mixed][:, mixed] @ sparse.diags_array(away))
+        trips = Equations(chain.moves[mixed][:, mixed] @ sparse.diags_array(away))
         net, gross = (trips.solve(r[mixed])[homes] for r in (chain.rewards, abs(chain.rewards)))
         if (level := ~(abs(net) > 1e-9 * gross)).any():
             raise ValueError(
@@ -82,25 +78,3 @@ def _drift_signs(chain: SparseModel, labels: Ints, closed: Bools) -> Floats:
             )
         signs[classes] = np.sign(net)
     return signs
-
-
-class _Equations:
-    """x = b + moves @ x."""
-
-    def __init__(self, moves: Any) -> None:
-        self._matrix = sparse.eye_array(moves.shape[0], format="csr") - moves
-        self._factors: Any = None
-
-    def solve(self, b: Floats, guess: Floats | None = None) -> Floats:
-        # Factorising suits grids but fills in on tangled graphs, where iterating is quick.
-        if self._factors is None and len(b) > 1_000:
-            with np.errstate(all="ignore"):
-                x, _ = linalg.bicgstab(self._matrix, b, guess, rtol=1e-15, maxiter=100)
-                if abs(self._matrix @ x - b).max() <= 1e-14 * abs(x).max() < np.inf:
-                    return np.asarray(x)
-        if self._factors is None:
-            try:
-                self._factors = linalg.splu(self._matrix.tocsc())
-            except RuntimeError:
-                raise ValueError(f"episodes last too long for an exact value; {REMEDY}") from None
-        return np.asarray(self._factors.solve(b) + 0.0)  # Adding 0 turns -0.0 into 0.0.

@@ -1,4 +1,4 @@
-"""Optimal values, by modified policy iteration or, under a horizon, by backward induction."""
+"""Optimal values, by modified policy iteration."""
 
 import functools
 
@@ -6,32 +6,23 @@ import numpy as np
 
 from sarsa_gym.core.protocol import Bools, Floats, Ints
 from sarsa_gym.solver import chains
-from sarsa_gym.solver.chains import REMEDY
+from sarsa_gym.solver.equations import REMEDY
 from sarsa_gym.solver.model import SparseModel
 
 _TOLERANCE = 1e-12  # A smaller gain, relative to the values, is rounding.
-_FINE_EVALUATIONS, _MAX_EVALUATIONS = 12, 200
-
-
-def backward_induction(model: SparseModel, gamma: float, steps: int) -> tuple[Floats, Floats, Ints]:
-    """Return the best values with `steps` left and with one fewer, and the best first actions."""
-    v = later = np.zeros(len(model.legal))
-    choosing = model.legal.shape[1] > 1
-    policy = _first_policy(model) if choosing else np.zeros(len(v), int)
-    for _ in range(steps):
-        q, later = model.backup(v, gamma), v
-        v = _best(q)
-        if choosing:
-            _switch(policy, q, v, abs(v))
-        if np.array_equal(v, later):
-            break
-    return v, later, policy
+_FIRST_SWEEPS, _FINE_EVALUATIONS, _MAX_EVALUATIONS = 50, 12, 200
 
 
 def optimise(model: SparseModel, gamma: float) -> tuple[Floats, Ints]:
     """Return the optimal values, and a policy that attains them."""
     if gamma < 1:
-        return _improve(model, gamma, _first_policy(model))
+        # A few sweeps save the exact evaluation of several poor policies.
+        policy, guess = first_policy(model), np.zeros(len(model.legal))
+        for _ in range(_FIRST_SWEEPS):
+            q = model.backup(guess, gamma)
+            guess = best_of(q)
+        switch(policy, q, guess, abs(guess))
+        return _improve(model, gamma, policy, guess)
     # Without a discount, start from a policy of finite value: end, or else idle at no cost.
     idle = model.keep_inside(model.legal & (model.rewards == 0).reshape(model.legal.shape))
     policy, safe = model.sure_paths_to(model.ends | idle.ravel(), model.legal)
@@ -46,17 +37,19 @@ def optimise(model: SparseModel, gamma: float) -> tuple[Floats, Ints]:
     return v, _arriving(model, policy, best)
 
 
-def _best(q: Floats) -> Floats:
+def best_of(q: Floats) -> Floats:
+    """Return each row's largest value."""
     # With few actions, this is several times faster than q.max(axis=1).
     return functools.reduce(np.maximum, q.T) if q.shape[1] <= 16 else np.asarray(q.max(axis=1))
 
 
-def _first_policy(model: SparseModel) -> Ints:
+def first_policy(model: SparseModel) -> Ints:
+    """Return a policy that heads for the nearest end."""
     policy = model.paths_to(model.ends, model.legal)
     return np.where(policy < 0, model.legal.argmax(axis=1), policy)
 
 
-def _switch(policy: Ints, q: Floats, best: Floats, scale: Floats) -> tuple[Floats, bool]:
+def switch(policy: Ints, q: Floats, best: Floats, scale: Floats) -> tuple[Floats, bool]:
     """Change an action only for a real gain, so that a tie never turns a path into a loop.
 
     Returns the policy's values, and whether it changed.
@@ -67,8 +60,9 @@ def _switch(policy: Ints, q: Floats, best: Floats, scale: Floats) -> tuple[Float
     return values, len(better) > 0
 
 
-def _improve(model: SparseModel, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
-    guess = None
+def _improve(
+    model: SparseModel, gamma: float, policy: Ints, guess: Floats | None = None
+) -> tuple[Floats, Ints]:
     for evaluation in range(_MAX_EVALUATIONS):
         v = chains.value(model.following(policy), gamma, guess)
         if not np.isfinite(v).all():
@@ -80,10 +74,10 @@ def _improve(model: SparseModel, gamma: float, policy: Ints) -> tuple[Floats, In
         guess, changed = v, False
         for _ in range(min(100 << evaluation, len(v))):
             q = model.backup(guess, gamma)
-            best = _best(q)
+            best = best_of(q)
             # Each state is judged on its own scale, unless rounding keeps that from settling.
             scale = abs(best) if evaluation < _FINE_EVALUATIONS else abs(best).max()
-            guess, switched = _switch(policy, q, best, scale)
+            guess, switched = switch(policy, q, best, scale)
             if not switched:
                 break
             changed = True
