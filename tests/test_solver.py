@@ -222,3 +222,58 @@ def test_score():
         37,
         True,
     )
+
+
+def test_an_end_with_no_chance_is_no_end():
+    assert never_ends(graph(("a", "a", -1, "x", 1.0), ("a", "end", 0, "x", 0.0)), [0, 0])
+
+
+def test_a_loop_that_no_episode_enters_does_not_count():
+    assert not never_ends(graph(("a", "end", 0), ("b", "b", -1)), [0, 0, 0])
+
+
+def test_a_fair_gamble_is_a_free_loop():
+    mdp = graph(("a", "a", 0.9, "bet", 0.1), ("a", "a", -0.1, "bet", 0.9 + 1e-16), ("a", "end", -1))
+    assert sg.solve(mdp, gamma=1).start_value == 0
+
+
+def test_probabilities_just_under_one_do_not_leak():
+    mdp = sg.TabularMDP(1, [0, 1], [1 - 5e-7], [0], [1.0], [False], [1.0])
+    assert sg.solve(mdp, gamma=0.999).start_value == pytest.approx(1000, rel=1e-9)
+
+
+def test_a_risk_of_a_trap_is_a_trap():
+    risk = ("b", "end", 0, "x", 0.5), ("b", "trap", 0, "x", 0.5), ("trap", "trap", -1)
+    assert sg.solve(graph(("a", "b", 0), *risk), gamma=1).v[:2].tolist() == [-np.inf] * 2
+
+
+def test_many_actions():
+    mdp = graph(*(("a", "end", pay, f"pay {pay}") for pay in range(20)))
+    assert sg.solve(mdp, gamma=0.5).start_value == 19
+
+
+def test_starts_are_weighted():
+    mdp = sg.TabularMDP.from_arrays([[[0, 0, 1]]] * 3, [4, 8, 0], [0.25, 0.75, 0], [2])
+    assert sg.solve(mdp, gamma=1).start_value == 7
+
+
+def test_both_infinities_make_no_value():
+    loops = ("up", "up", 1), ("down", "down", -1)
+    with pytest.raises(ValueError, match="can loop to"):
+        mdp = graph(("a", "up", 0, "x", 0.5), ("a", "down", 0, "x", 0.5), *loops)
+        sg.policy_value(mdp, [0, 0, 0], gamma=1)
+    with pytest.raises(ValueError, match="one start is worth"):
+        sg.policy_value(graph_model((Edge(0, *e) for e in loops), ["up", "down"]), [0, 0], gamma=1)
+
+
+def test_episodes_too_long_for_six_digits():
+    mdp = graph(("a", "a", -1, "x", 1 - 1e-13), ("a", "end", 0, "x", 1e-13))
+    with pytest.raises(ValueError, match="too long"):
+        sg.policy_value(mdp, [0, 0], gamma=1)
+
+
+def test_a_long_slippery_room_is_not_left_to_slipping_alone():
+    mdp = sg.TabularMDP.from_env(
+        sg.map_env(["S" + "." * 39, *["." * 40] * 38, "." * 39 + "G"], slip=0.1)
+    )
+    assert -78 / 0.8 < sg.solve(mdp, gamma=1).start_value < -78

@@ -47,6 +47,18 @@ def test_tiny_values_far_from_the_reward_are_exact():
     assert sg.solve(mdp, gamma=0.5).start_value / 0.5**197 == pytest.approx(1)
 
 
+def test_iterated_values_are_exact_to_rounding():
+    mdp, moves = ring(600, 0.99), np.zeros((600, 600))
+    first = np.arange(2400) % 4 < 2
+    chances = mdp.probabilities[first]
+    np.add.at(
+        moves, (np.arange(1200) // 2, mdp.next_states[first]), chances * ~mdp.terminated[first]
+    )
+    rewards = (chances * mdp.rewards[first]).reshape(-1, 2).sum(axis=1)
+    exact = np.linalg.solve(np.eye(600) - 0.8 * moves, rewards)
+    np.testing.assert_allclose(sg.policy_value(mdp, [0] * 600, gamma=0.8).v, exact, rtol=1e-12)
+
+
 def test_a_long_random_walk():
     mdp = sg.TabularMDP.from_env(sg.map_env("G" + "." * 499 + "S" + "." * 499 + "G"))
     walk = np.tile([0, 0.5, 0, 0.5], (1001, 1))
@@ -88,6 +100,18 @@ def test_squaring_does_not_let_rounding_grow():
 def test_a_costly_way_out_pays_in_the_long_run(horizon, value, action):
     best = sg.solve(graph(("a", "a", -1), ("a", "end", -1e9)), gamma=1, horizon=horizon)
     assert (best.start_value, best.policy[0], best.q.max(axis=1)[0]) == (value, action, value)
+
+
+def test_a_leap_stops_where_the_best_action_changes():
+    mdp = graph(
+        ("a", "a", -1, "x", 0.5), ("a", "b", -1, "x", 0.5), ("b", "a", -1), ("b", "end", -1e9)
+    )
+    assert sg.solve(mdp, gamma=1, horizon=10**12).start_value == pytest.approx(-1e9 - 2, abs=0.01)
+
+
+def test_a_large_ring_under_a_huge_limit():
+    mdp = graph(*((f"s{s}", f"s{(s + 1) % 150}", 1) for s in range(150)))
+    assert sg.policy_value(mdp, [0] * 150, gamma=1, horizon=10**9).start_value == 10**9
 
 
 @settings(max_examples=8)
