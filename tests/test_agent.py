@@ -51,7 +51,7 @@ def test_a_drawn_seed_repeats_the_run():
 
 def test_the_agent_does_not_share_the_stream_of_its_seed():
     agent = sg.Sarsa(blank(), seed=4)
-    assert agent.rule.explorer.rng.random() != np.random.default_rng(4).random()
+    assert agent.rule.rng.random() != np.random.default_rng(4).random()
 
 
 def test_nothing_between_two_calls_changes_the_table():
@@ -85,7 +85,7 @@ def test_the_end_of_a_steps_budget_truncates():
 
 def test_the_history_grows_past_its_first_arrays(monkeypatch):
     whole = trained(gym.make("SarsaGrid-v0"))
-    monkeypatch.setattr("sarsa_gym.agents.history.FIRST_ROOM", 3)
+    monkeypatch.setattr("sarsa_gym.running.history._FIRST_ROOM", 3)
     assert_same_run(whole, trained(gym.make("SarsaGrid-v0")))
     assert_same_run(whole, trained(sg.compile(gym.make("SarsaGrid-v0"))))
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -5,7 +7,8 @@ from gymnasium import spaces
 from helpers import Script, blank
 
 import sarsa_gym as sg
-from sarsa_gym.agents import driver, table
+from sarsa_gym.running import engine
+from sarsa_gym.spaces import numbering
 
 
 @pytest.mark.parametrize(
@@ -156,7 +159,7 @@ def test_an_endless_episode():
 
 @pytest.mark.parametrize("make", [lambda env: env, sg.compile])
 def test_a_time_limit_lifts_the_guard(make, monkeypatch):
-    monkeypatch.setattr(driver, "RUNAWAY_STEPS", 100)
+    monkeypatch.setattr(engine, "RUNAWAY_STEPS", 100)
     with pytest.raises(RuntimeError):
         sg.Sarsa(make(endless())).learn(episodes=1)
     assert (
@@ -165,7 +168,7 @@ def test_a_time_limit_lifts_the_guard(make, monkeypatch):
 
 
 def test_a_full_table(monkeypatch):
-    monkeypatch.setattr(table, "MAX_CELLS", 40)
+    monkeypatch.setattr(numbering, "MAX_CELLS", 40)
     agent = sg.Sarsa(
         Script([(s, 1, False, False) for s in range(1, 99)], observations=spaces.Discrete(99)),
         alpha=1,
@@ -173,3 +176,49 @@ def test_a_full_table(monkeypatch):
     with pytest.raises(ValueError, match="limit of 40 values"):
         agent.learn(steps=98)
     assert agent.q.sum() == 39
+
+
+@pytest.mark.parametrize("flag", [[False], "no", None, 2, np.array([False, False])])
+def test_an_ending_must_be_true_or_false(flag):
+    for ending, name in ((flag, False), "terminated"), ((False, flag), "truncated"):
+        agent = sg.Sarsa(Script([(1, 1, *ending)]))
+        with pytest.raises(ValueError, match=f"{name} is .*True or False"):
+            agent.learn(steps=5)
+        with pytest.raises(ValueError, match=name):
+            agent.update(0, 0, 1, 1, *ending)
+        assert not agent.q.any()
+
+
+def test_one_number_may_come_in_the_other_shape():
+    box = spaces.Box(0, 4, (1,), np.int64)
+    for space, form in (box, 3), (spaces.Discrete(5), [3]), (spaces.Discrete(5), np.array([3])):
+        agent = sg.Sarsa(Script([(form, 1, False, False)], form, space), alpha=1, gamma=0)
+        agent.learn(steps=2)
+        assert agent.q[:, 0].tolist() == [0, 0, 0, 1, 0]
+
+
+def test_a_reset_without_seed_gets_the_porting_message():
+    class Old(Script):
+        def reset(self):
+            return 0
+
+    with pytest.raises(TypeError, match="reset must take seed.*porting"):
+        sg.Sarsa(Old([])).learn(steps=1)
+
+
+def test_the_env_cannot_change_under_learn():
+    agent = sg.Sarsa(blank())
+    with pytest.raises(RuntimeError, match="between two calls"):
+        agent.learn(episodes=2, callback=lambda *_: setattr(agent, "env", blank()))
+    with pytest.raises(RuntimeError, match="its own callback"):
+        agent.learn(episodes=2, callback=lambda *_: agent.learn(steps=1))
+    agent.env = blank()
+    assert len(agent.learn(episodes=2)) == 2
+
+
+@pytest.mark.parametrize("work", [lambda a: a.learn(steps=1), lambda a: a.update(0, 0, 0, 0, True)])
+def test_a_second_thread_is_refused(work):
+    agent = sg.Sarsa(blank())
+    with ThreadPoolExecutor(1) as other, pytest.raises(RuntimeError, match="another thread"):
+        agent.learn(episodes=1, callback=lambda *_: other.submit(work, agent).result())
+    assert agent.steps == 1

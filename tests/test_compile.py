@@ -15,24 +15,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sarsa_gym as sg
-from sarsa_gym.agents import driver
 from sarsa_gym.core.stream import Stream
 from sarsa_gym.jit import Program
+from sarsa_gym.running import engine
 
-VERSION = tuple(map(int, gym.__version__.split(".")[:2]))
-needs_new_options = pytest.mark.skipif(VERSION < (1, 3), reason="these options are newer")
 ENVS = [
     ("FrozenLake-v1", {}),
     ("FrozenLake-v1", {"desc": ["SFFH", "FSFG"], "is_slippery": False, "max_episode_steps": 4}),
-    pytest.param(
-        "FrozenLake8x8-v1",
-        {"success_rate": 0.7, "reward_schedule": (5, -3, -0.1)},
-        marks=needs_new_options,
-    ),
+    ("FrozenLake8x8-v1", {"success_rate": 0.7, "reward_schedule": (5, -3, -0.1)}),
     (CLIFF, {}),
     (CLIFF, {"is_slippery": True}),
     (TAXI, {}),
-    pytest.param(TAXI, {"is_rainy": True}, marks=needs_new_options),
+    (TAXI, {"is_rainy": True}),
     ("SarsaChain-v0", {}),
     ("SarsaGrid-v0", {}),
 ]
@@ -101,7 +95,7 @@ def test_an_unseeded_map_is_copied_from_the_instance():
 
 
 def test_block_size_changes_nothing(monkeypatch):
-    monkeypatch.setattr(driver, "_BLOCK_SECONDS", 1e-6)
+    monkeypatch.setattr(engine, "_BLOCK_SECONDS", 1e-6)
     assert_paths_agree(gym.make("FrozenLake-v1"))
 
 
@@ -155,9 +149,7 @@ def patched():
         ),
         (type("MyLake", (FrozenLakeEnv,), {}), "MyLake is a class or subclass"),
         (patched, "overrides step"),
-        pytest.param(
-            lambda: gym.make(TAXI, fickle_passenger=True), "fickle", marks=needs_new_options
-        ),
+        (lambda: gym.make(TAXI, fickle_passenger=True), "fickle"),
         (lambda: gym.make("Blackjack-v1"), "no transition table"),
     ],
 )
@@ -208,10 +200,11 @@ class Draws:
     branch: int
     out: np.ndarray
 
-    def advance(self, steps):
+    def advance(self, steps: int) -> int:
         self.rng.seed(self.seed, self.branch)
         for position in range(steps):
             self.out[position] = self.rng.random()
+        return steps
 
 
 @given(st.integers(0, 2**63 - 1), st.integers(0, 2))
@@ -274,6 +267,23 @@ def test_an_edited_rule_is_never_run_from_the_cache(tmp_path):
     assert float(run_python(code, cwd=tmp_path, env=environment)) == 1
     assert float(run_python(code, cwd=tmp_path, env=environment)) == 1
     assert len(list((tmp_path / "cache").rglob("*.nbc"))) == 1  # The second process reused it.
+    for file in (tmp_path / "cache").rglob("*.nb[ic]"):
+        file.write_bytes(b"")
+    assert float(run_python(code, cwd=tmp_path, env=environment)) == 1  # Damage is no obstacle.
     rule = tmp_path / "sarsa_gym/agents/algorithms/sarsa.py"
-    rule.write_text(rule.read_text().replace("step.reward +", "2 * step.reward +"))
+    rule.write_text(rule.read_text().replace("step.reward +", "2 + step.reward +"))
     assert float(run_python(code, cwd=tmp_path, env=environment)) == 2
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"alpha": sg.Inverse(per="step"), "epsilon": sg.Inverse()},
+        {"algorithm": "sarsa_lambda", "trace": "true_online", "initial_q": 2},
+    ],
+)
+def test_a_batch_restarts_everything(settings):
+    outcome = sg.study(TAXI, {"a": settings}, runs=24, steps=9000, workers=1)["a"]
+    for run in 1, 2:
+        alone = outcome.arm.agent(gym.make(TAXI), outcome.seeds[run]).learn(steps=9000)
+        assert alone.returns.mean() == outcome.run_means[run]

@@ -9,7 +9,7 @@ from types import ModuleType
 import pytest
 from helpers import CLIFF, ROOT, TAXI
 
-from sarsa_gym.agents.agent import ALGORITHMS
+from sarsa_gym.agents.registry import ALGORITHMS
 from sarsa_gym.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

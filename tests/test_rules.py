@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sarsa_gym as sg
-from sarsa_gym.agents.algorithms.sarsa import NStepSarsaRule
-from sarsa_gym.agents.rule import Trail
+from sarsa_gym.learning.credit import NSteps
 
 TRACES = ["replacing", "accumulating", "true_online"]
 EVERY_ALGORITHM = [
@@ -125,8 +124,8 @@ def test_traces_on_a_second_visit(trace, value):
 
 
 class OneStepByTheNStepRule(sg.Sarsa):
-    def make_rule(self, **parts):
-        return NStepSarsaRule(**parts | {"trail": Trail.with_room_for(1)})
+    def make_credit(self, values):
+        return NSteps(values, gamma=self.settings.gamma, most=1)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +185,7 @@ def test_faded_traces_are_dropped():
     agent = sg.SarsaLambda(blank(2000, 1), lam=0.5, gamma=1, alpha=1)
     for state in range(1999):
         agent.update(state, 0, 0, state + 1, False)
-    assert agent.rule.trail.size == 40  # 0.5 ** 39 > 1e-12 > 0.5 ** 40
+    assert agent.rule.credit.entries() == 40  # 0.5 ** 39 > 1e-12 > 0.5 ** 40
 
 
 def test_an_abandoned_episode_leaves_no_trace():
@@ -199,7 +198,7 @@ def test_an_abandoned_episode_leaves_no_trace():
 @pytest.mark.parametrize(("cls", "settings"), EVERY_ALGORITHM)
 def test_an_own_loop_learns_what_learn_does(cls, settings):
     env, own = gym.make("SarsaChain-v0"), cls(gym.make("SarsaChain-v0"), seed=5, **settings)
-    own.rule.begin_run()  # `learn` spends one number on the env's seed.
+    own.rule.rng.random()  # `learn` spends one number on the env's seed.
     for _ in range(50):
         observation, info = env.reset()
         action = own.act(observation, info["action_mask"])
@@ -218,3 +217,42 @@ def test_an_own_loop_learns_what_learn_does(cls, settings):
     agent = cls(env, seed=5, **settings)
     agent.learn(episodes=50)
     assert own.q.tobytes() == agent.q.tobytes()
+
+
+def test_n_step_expected_sarsa_bootstraps_from_the_mean():
+    agent = sg.ExpectedSarsa(
+        blank(3), n_steps=2, alpha=1, gamma=0.5, epsilon=0.5, initial_q=[[0, 0], [0, 0], [8, 24]]
+    )
+    agent.update(0, 0, 1, 1, False, next_action=0)
+    agent.update(1, 0, 2, 2, False)
+    assert agent.q[0, 0] == 1 + 0.5 * 2 + 0.25 * (0.25 * 8 + 0.75 * 24)
+
+
+@pytest.mark.parametrize(("cls", "settings"), EVERY_ALGORITHM)
+def test_mixed_episodes_learn_what_they_would_apart(cls, settings):
+    first, second = ([(s, 0, s, s + 1, s % 6 == 4) for s in range(at, at + 5)] for at in (0, 6))
+    apart, mixed = (cls(blank(12, 1), alpha=0.5, **settings) for _ in range(2))
+    for transition in first + second:
+        apart.update(*transition)
+    for transitions in zip(first, second, strict=True):
+        for transition in transitions:
+            mixed.update(*transition)
+    assert mixed.q[6, 0] > 0
+    np.testing.assert_allclose(mixed.q, apart.q)
+
+
+def test_episodes_that_meet_in_a_state_are_told_apart_by_their_actions():
+    agent = sg.Sarsa(blank(), n_steps=2, alpha=1, gamma=1)
+    agent.update(0, 0, 0, 2, False, next_action=0)
+    agent.update(1, 0, 0, 2, False, next_action=1)
+    agent.update(2, 0, 5, 3, True)
+    agent.update(2, 1, 7, 3, True)
+    assert agent.q[:2, 0].tolist() == [5, 7]
+
+
+@pytest.mark.parametrize("make", [lambda env: env, sg.compile])
+def test_a_long_wait_outgrows_its_first_buffer(make):
+    env = sg.graph_env([(f"s{n}", f"s{n + 1}", 1) for n in range(300)])
+    agent = sg.Sarsa(make(env), n_steps=200, alpha=1, gamma=1, epsilon=0)
+    agent.learn(episodes=1)
+    assert agent.q[:300, 0].tolist() == [200] * 100 + list(range(200, 0, -1))

@@ -85,12 +85,12 @@ def test_a_loaded_agent_predicts_with_no_env(saved):
 
 
 def test_a_file_of_format_1_opens():
-    agent = sg.load(ROOT / "tests/data/chain-format-1.npz", gym.make("SarsaChain-v0"))
+    agent = sg.load(ROOT / "tests/data/format-1/chain.npz", gym.make("SarsaChain-v0"))
     assert (agent.episodes, agent.seed, agent.settings.gamma) == (200, 0, 0.9)
     assert agent.settings.alpha == sg.Inverse(per="visit")
     assert agent.q[[1, 2, 3], [2, 1, 0]].tolist() == [1, 1, 1]  # The edges into F.
-    assert agent.table.masks.flags.sum(axis=1).tolist() == [2, 3, 2, 1, 3]
-    assert sum(agent.table.counters["pair_visits"]) == agent.steps
+    assert [len(agent.rule.legal[state]) for state in range(5)] == [2, 3, 2, 1, 3]
+    assert np.sum(agent.rule.values.alpha.visits) == agent.steps
     assert agent.learn(episodes=5).returns.tolist() == [1] * 5
 
 
@@ -149,11 +149,13 @@ def test_foreign_files(tmp_path, arrays):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"version": 2}}, "version 2.*upgrade"),
-        ({"header": {"rng": None}}, "damaged"),
+        ({"header": {"version": 3}}, "version 3.*upgrade"),
+        ({"header": {"numbers": None}}, "damaged"),
         ({"q": np.zeros((4, 3))}, "damaged"),
-        ({"masks": np.zeros((5, 3), bool)}, "all zero"),
-        ({"state_visits": np.full(5, -1)}, "negative"),
+        ({"q": np.full((5, 3), np.nan)}, "NaN"),
+        ({"legal.actions": np.full((5, 3), 3, np.uint32)}, "too large"),
+        ({"legal.counts": np.full(5, 4, np.uint32)}, "too large"),
+        ({"alpha.reversals": np.full((5, 3), -1)}, "negative"),
     ],
 )
 def test_wrong_content(saved, changes, message):
@@ -165,3 +167,24 @@ def test_wrong_content(saved, changes, message):
 def test_an_env_with_other_spaces(saved):
     with pytest.raises(ValueError, match=r"Discrete\(16\), but the agent's is Discrete\(5\)"):
         sg.load(saved, gym.make("SarsaGrid-v0"))
+
+
+def test_a_table_that_could_not_be_loaded_is_not_saved(saved):
+    agent = sg.load(saved)
+    agent.q[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        agent.save(saved)
+    assert sg.load(saved).steps == agent.steps
+
+
+def test_every_flip_in_the_header_of_a_large_table_is_refused(tmp_path):
+    path = tmp_path / "taxi.npz"
+    sg.Sarsa(gym.make(TAXI)).save(path)
+    whole = path.read_bytes()
+    start = whole.index(b"\x93NUMPY", whole.index(b"q.npy"))
+    for bit in range(8 * 20):
+        flipped = bytearray(whole)
+        flipped[start + bit // 8] ^= 1 << bit % 8
+        path.write_bytes(flipped)
+        with pytest.raises(ValueError, match="damaged"):
+            sg.load(path)

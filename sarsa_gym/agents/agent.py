@@ -1,41 +1,39 @@
 """The public face of every algorithm: checks arguments, and hands the work to kernel classes."""
 
 import dataclasses
+import threading
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agents import driver, policy, storage
-from sarsa_gym.agents.binding import bind
-from sarsa_gym.agents.driver import Budget
-from sarsa_gym.agents.exploration import EpsilonGreedy, Explorer, Softmax
-from sarsa_gym.agents.gym_task import read_reward
-from sarsa_gym.agents.history import History, Log
-from sarsa_gym.agents.masks import note_mask, note_next_mask
-from sarsa_gym.agents.rates import Clock, make_rate
-from sarsa_gym.agents.rule import Rule, Trail
-from sarsa_gym.agents.schedules import Schedule
+from sarsa_gym.agents import prediction, registry, storage
+from sarsa_gym.agents.own_loop import OwnLoop
+from sarsa_gym.agents.parts import Parts
 from sarsa_gym.agents.settings import Settings
-from sarsa_gym.agents.table import UNSEEN, Table
 from sarsa_gym.core import checks
-from sarsa_gym.core.files import PathLike
-from sarsa_gym.core.protocol import Floats, Step
-from sarsa_gym.core.stream import Stream
+from sarsa_gym.core.files import PathLike, replacing
+from sarsa_gym.core.protocol import Floats
+from sarsa_gym.learning.credit import Credit, NSteps
+from sarsa_gym.learning.exploration import EpsilonGreedy, Explorer, Softmax
+from sarsa_gym.learning.rates import make_rate
+from sarsa_gym.learning.rule import Rule
+from sarsa_gym.learning.schedules import Schedule
+from sarsa_gym.learning.values import Table
+from sarsa_gym.running.binding import bind
+from sarsa_gym.running.budget import Budget
+from sarsa_gym.running.engine import Engine, play
+from sarsa_gym.running.history import History, Log
 from sarsa_gym.spaces import descriptions
-
-ALGORITHMS: dict[str, type["Agent"]] = {}
-# Branch 0 of a seed is the stream that `env.reset(seed=seed)` takes, so the agent avoids it.
-LEARNING_BRANCH, PREDICTION_BRANCH = 1, 2
 
 
 class Agent:
     """A table of action values, and the rule that learns it.
 
-    A subclass gives its name as `algorithm=`, and its Rule as `rule_type`.
+    A subclass gives its name as `algorithm=` and its Rule as `rule_type`. It may also set
+    `explorer_type` and `settings_type`.
 
     Args:
         env: Any env with discrete spaces. Only its spaces, `reset` and `step` are used.
@@ -45,7 +43,7 @@ class Agent:
         temperature: Explores by softmax, in place of `epsilon`.
         initial_q: One value for the whole table, or a table to start from.
         ties: Whether learning takes a "random" best action or the "first".
-        use_action_mask: Whether to obey `info["action_mask"]`.
+        use_action_mask: Whether to obey the env's action masks.
         n_steps: How many rewards to see before bootstrapping.
         seed: Fixes the whole run, the env's randomness included. None draws one.
         **own: The settings that the algorithm adds.
@@ -53,15 +51,17 @@ class Agent:
 
     algorithm: ClassVar[str]
     rule_type: ClassVar[type[Rule]]
-    n_step_rule_type: ClassVar[type[Rule] | None] = None
+    explorer_type: ClassVar[type[Explorer] | None] = None
+    takes_n_steps: ClassVar[bool] = False
     settings_type: ClassVar[type[Settings]] = Settings
 
     notes: dict[str, Any]  # Yours to fill with JSON data. It is saved with the agent.
     _env: gym.Env[Any, Any] | None
+    _learning: bool
 
     def __init_subclass__(cls, algorithm: str | None = None) -> None:
         cls.algorithm = algorithm or cls.__name__
-        ALGORITHMS[cls.algorithm] = cls
+        registry.register(cls)
 
     def __init__(
         self,
@@ -98,26 +98,46 @@ class Agent:
         known = [field.name for field in dataclasses.fields(cls.settings_type)]
         checks.names(f"{cls.__name__} setting", given, known)
         settings = cls.settings_type(**given)
-        if settings.n_steps > 1 and not cls.n_step_rule_type:
+        if settings.n_steps > 1 and not cls.takes_n_steps:
             raise ValueError(f"{cls.__name__} has no n-step form; leave n_steps at 1, or use Sarsa")
+        if cls.explorer_type and (given.get("epsilon"), given.get("temperature")) != (None, None):
+            raise ValueError(f"{cls.__name__} has its own explorer; give no epsilon or temperature")
         return settings
 
     def make_rule(self, **parts: Any) -> Rule:
         """Return the rule, given the fields of `Rule` itself. Override it to add more."""
-        if self.settings.n_steps > 1 and self.n_step_rule_type:
-            parts["trail"] = Trail.with_room_for(self.settings.n_steps)
-            return self.n_step_rule_type(**parts)
-        return self.rule_type(**parts)
+        return self._parts.with_settings(self.rule_type, parts)
+
+    def make_explorer(self, **parts: Any) -> Explorer:
+        """Return the explorer, given the fields of `Explorer` itself."""
+        settings = self.settings
+        if self.explorer_type:
+            return self._parts.with_settings(self.explorer_type, parts)
+        rate = make_rate(settings.exploration, self._parts.clock, by_pair=False)
+        if settings.temperature is not None:
+            return Softmax(**parts, rate=rate)
+        return EpsilonGreedy(**parts, rate=rate, random_ties=settings.ties == "random")
+
+    def make_credit(self, values: Table) -> Credit:
+        """Return the kernel that decides which pairs learn from a target."""
+        gamma, n_steps = self.settings.gamma, self.settings.n_steps
+        return Credit(values) if n_steps == 1 else NSteps(values, gamma=gamma, most=n_steps)
+
+    @property
+    def rule(self) -> Rule:
+        """The rule, with any state that it has added."""
+        self._parts.memory.recall()
+        return self._parts.learner.rule
 
     @property
     def settings(self) -> Settings:
         """The settings, which are fixed once the agent is made."""
-        return self._settings
+        return self._parts.settings
 
     @property
     def seed(self) -> int:
         """The seed that repeats this run."""
-        return self._seed
+        return self._parts.seed
 
     @property
     def steps(self) -> int:
@@ -141,30 +161,33 @@ class Agent:
 
     @env.setter
     def env(self, env: gym.Env[Any, Any]) -> None:
+        if self._learning:
+            raise RuntimeError("the env cannot change during learn; set it between two calls")
         self.check_env(env)
         self._env = env
 
     @property
     def q(self) -> Floats:
-        """The table itself, states by actions. `observations` says what each row stands for."""
-        return self.table.q
+        """The table itself, states by actions. `observations` says what each row stands for.
+
+        An action that no mask has allowed in a seen state reads -inf.
+        """
+        table: Floats = self._parts.values.q.array[: len(self._parts.states)]
+        return table
 
     @q.setter
     def q(self, values: ArrayLike) -> None:
-        self.table.q[:] = values
+        self.q[:] = values
 
     @property
     def observations(self) -> list[Any]:
         """The observation of each row of `q`."""
-        codec = self.table.observations
-        keys = map(codec.key_at, range(codec.size)) if self.table.dense else self.table.known
-        return list(map(codec.member, keys))
+        return self._parts.states.observation(range(len(self.q)))
 
     def q_values(self, observation: Any) -> Floats:
         """Return one observation's row of `q`, or the initial values if it has no row yet."""
-        if (state := self.table.find(observation)) == UNSEEN:
-            return np.full(self.table.n_actions, self.table.initial_q)
-        row: Floats = self.table.values[state]
+        q, state = self.q, self._parts.states.find(observation)
+        row: Floats = q[state] if state < len(q) else self._parts.values.initial[0].copy()
         return row
 
     def learn(
@@ -193,21 +216,30 @@ class Agent:
         every = checks.integer("callback_every", callback_every)
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of (agent, history), got {callback!r}")
-        self._log = log = Log.for_budget(budget.total)
         if self._env is None:
             raise ValueError(
                 "this agent has no env to learn on; use load(path, env), or set agent.env"
             )
-        binding = bind(self._env, self.table, self.settings.use_action_mask, reset_options)
+        seat, log = self._parts.seat, Log.for_budget(budget.total)
 
         def carry_on() -> bool:
-            binding.note_masks()
             answer = callback(self, log.history()) if callback else None
             return not (answer is False or answer is np.False_)
 
-        with binding.applied_to(self.rule):
-            loop = budget.loop(binding.task, self.rule, log)
-            driver.play(loop, binding, carry_on if callback else None, every, progress=progress)
+        with self._alone:
+            if self._learning:
+                raise RuntimeError("learn cannot be called from its own callback")
+            try:
+                self._learning, self._log = True, log
+                self._own_loop.close_all()
+                loop = bind(self._env, seat, budget, log, reset_options)
+                loop.task.seed(seat.player.draw_env_seed())
+                engine = Engine(self._env, seat, loop)
+                asked = carry_on if callback else None
+                play(engine, seat, budget, log, asked, every, progress=progress)
+            finally:
+                self._learning = False
+                self._own_loop.close_all()
         return log.history()
 
     def predict(
@@ -224,23 +256,14 @@ class Agent:
         policy. With no mask given, the last one seen in that state applies. `state` and
         `episode_start` are Stable-Baselines3's, and unused. It never changes what is learned.
         """
-        states, batched = policy.find_states(self.table, observation)
-        masks = action_masks if self.settings.use_action_mask else None
-        values, legal = policy.rows_of(self.table, states, masks)
-        if deterministic:
-            actions = policy.greedy_policy(values, legal)
-        else:
-            actions = policy.sample(self.rule, self._prediction_rng, states, values, legal)
-        if batched:
-            return self.table.actions.members_at(actions), None
-        return self.table.action(int(actions[0])), None
+        return prediction.predict(
+            self._parts, observation, action_masks, deterministic=deterministic
+        ), None
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """Return an exploring action. In a loop of your own, it opens each episode."""
-        state = self.table.admit(observation)
-        if action_mask is not None and self.settings.use_action_mask:
-            note_mask(self.table.masks, state, action_mask)
-        return self.table.action(self.rule.choose(state))
+        with self._alone:
+            return self._own_loop.act(observation, action_mask)
 
     def update(
         self,
@@ -257,43 +280,35 @@ class Agent:
         """Learn from one step, and return the action to play next, or None if the episode is over.
 
         `action_mask` is the one that came with `next_observation`. Pass `next_action` if you have
-        chosen it yourself.
+        chosen it yourself. Steps of several episodes may come mixed.
         """
-        table = self.table
-        step = Step(
-            table.admit(observation),
-            table.action_index(action),
-            read_reward(reward),
-            table.admit(next_observation),
-            0,
-            _flag("terminated", terminated),
-            _flag("truncated", truncated),
-        )
-        if action_mask is not None and self.settings.use_action_mask:
-            note_next_mask(table.masks, step, action_mask)
-        if next_action is not None:
-            step.next_action, step.next_action_given = table.action_index(next_action), True
-        if self.rule.trail.reached != step.state:  # The last episode was left unfinished.
-            self.rule.trail.size = 0
-        self.rule.trail.reached = step.next_state
-        self.rule.observe(step)
-        return None if terminated or truncated else table.action(step.next_action)
+        transition = observation, action, reward, next_observation, terminated, truncated
+        with self._alone:
+            return self._own_loop.update(transition, action_mask, next_action)
 
     def save(self, path: PathLike) -> None:
         """Write the agent to one `.npz` file. If that fails, an earlier file stays whole."""
-        storage.write(path, storage.pack(self._state()))
+        arrays = self.__getstate__()[0]
+        with replacing(path) as file:
+            np.savez(file, **arrays)
 
     def check_env(self, env: Any) -> None:
         """Refuse an env whose spaces are not the agent's."""
         given = descriptions.describe_env(env)
         for role, ours, theirs in zip(
-            ("observation", "action"), self.table.spaces, given, strict=True
+            ("observation", "action"), self._parts.spaces, given, strict=True
         ):
             if ours != theirs:
                 raise ValueError(
                     f"the env's {role} space is {descriptions.show(theirs)}, but the agent's is "
                     f"{descriptions.show(ours)}; use an env with the spaces that it was trained on"
                 )
+        if self._first_format == 1 and getattr(env, "metadata", {}).get("renumbered"):
+            raise ValueError(
+                "this agent is from sarsa_gym 0.1, which numbered this edge list's states or "
+                "actions as they first appear, and they now keep their own numbers; train a new "
+                "agent, or put a letter before each name (s0, s1) to get the old order back"
+            )
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.settings_type.__dataclass_fields__:
@@ -306,74 +321,53 @@ class Agent:
         return f"<{type(self).__name__}: {len(self.q):,} states, {self.steps:,} steps learned>"
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
-        return storage.pack(self._state()), self._env
+        facts = {"algorithm": self.algorithm, "notes": self.notes}
+        facts["first_format"] = self._first_format
+        return storage.pack(self._parts, self._own_loop, **facts), self._env
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
         arrays, env = state
         header = storage.header_of(arrays)
-        settings = self.make_settings(**storage.settings_of(header, arrays))
-        described = header["observation_space"], header["action_space"]
-        self._set_up(described, settings, checks.seed(header["seed"]))
-        storage.unpack(self._state(), header, arrays)
-        self.notes = dict(header["notes"])
+        spaces = header["observation_space"], header["action_space"]
+        self._set_up(spaces, self.make_settings(**header["settings"]), checks.seed(header["seed"]))
+        storage.unpack(self._parts, self._own_loop, header, arrays)
+        self.notes, self._first_format = dict(header["notes"]), header.get("first_format", 1)
         if env is not None:
             self.env = env
 
-    def _state(self) -> storage.State:
-        return storage.State(
-            self.algorithm,
-            self.settings,
-            self.seed,
-            self.table,
-            self.rule,
-            self._prediction_rng,
-            self.notes,
-        )
-
-    def _set_up(
-        self,
-        described: tuple[descriptions.Description, descriptions.Description],
-        settings: Settings,
-        seed: int,
-    ) -> None:
-        self._settings, self._seed, self._env = settings, seed, None
-        self.table = table = Table(*described, settings.initial_q)
-        rate = make_rate(settings.exploration, partial(table.add_counter, "state"))
-        parts = rate, Stream(seed, LEARNING_BRANCH), np.zeros(table.n_actions).data
-        explorer: Explorer = (
-            EpsilonGreedy(*parts, settings.ties == "random")
-            if settings.temperature is None
-            else Softmax(*parts)
-        )
-        self.rule = self.make_rule(
-            q=table.rows,
-            legal=table.masks.legal,
-            n_actions=table.n_actions,
-            gamma=settings.gamma,
-            alpha=make_rate(settings.step_size, partial(table.add_counter, "pair")),
-            explorer=explorer,
-            clock=Clock(),
-            trail=Trail.with_room_for(0),
-        )
-        self._prediction_rng = Stream(seed, PREDICTION_BRANCH)
-        self._log = Log.with_room_for(0)
-        self.notes = {}
+    def _set_up(self, spaces: Any, settings: Settings, seed: int) -> None:
+        self._parts = Parts(spaces, settings, seed)
+        self._parts.assemble(self)
+        self._own_loop, self._alone = OwnLoop(self._parts.seat), _OneThread()
+        self._env, self._learning, self._first_format = None, False, storage.VERSION
+        self._log, self.notes = Log.with_room_for(0), {}
 
 
-def _flag(name: str, value: Any) -> bool:
-    return bool(value) if value in (0, 1) else checks.flag(name, value)
+class _OneThread:
+    """Refuses a second thread, whose steps would be lost."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        if not self._lock.acquire(blocking=False):
+            raise RuntimeError(
+                "another thread is learning on this agent; give each thread an agent of its own"
+            )
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
 
 
-def algorithm_named(name: Any) -> type[Agent]:
-    """Return the class for a name such as "expected_sarsa"."""
-    checks.choice("algorithm", name, ALGORITHMS)
-    return ALGORITHMS[name]
+def parts_of(agent: Agent) -> Parts:
+    """Return an agent's insides, for the rest of this package."""
+    return agent._parts
 
 
 def load(path: PathLike, env: gym.Env[Any, Any] | None = None) -> Agent:
     """Return a saved agent. It predicts at once, and needs an `env` only to learn more."""
     with storage.reading(path) as arrays:
-        cls = algorithm_named(storage.header_of(arrays)["algorithm"])
+        cls = registry.algorithm_named(storage.header_of(arrays)["algorithm"])
         agent = cls.__new__(cls)
         agent.__setstate__((arrays, None))
     if env is not None:

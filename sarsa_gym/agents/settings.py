@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sarsa_gym.agents import schedules
-from sarsa_gym.agents.schedules import Inverse, Schedule
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
+from sarsa_gym.learning import schedules
+from sarsa_gym.learning.schedules import Inverse, Schedule
 
-DEFAULT_EPSILON = Inverse(start=0.3, scale=250, power=0.5, per="visit")
-MAX_N_STEPS = 100_000
+_DEFAULT_EPSILON = Inverse(start=0.3, scale=250, power=0.5, per="visit")
+_MAX_N_STEPS = 100_000
 
 
 def setting(default: Any, doc: str) -> Any:
@@ -34,7 +34,7 @@ class Settings:
     ties: Literal["random", "first"] = setting(
         "random", "which best action to take: random or first"
     )
-    use_action_mask: bool = setting(True, "obey info['action_mask']")
+    use_action_mask: bool = setting(True, "obey the env's action masks")
     n_steps: int = setting(1, "rewards to see before bootstrapping (sarsa, expected_sarsa)")
 
     def __post_init__(self) -> None:
@@ -42,15 +42,14 @@ class Settings:
             raise ValueError("give epsilon for epsilon-greedy or temperature for softmax, not both")
         if self.temperature is not None:
             self._set(temperature=_rate("temperature", self.temperature, high=np.inf))
-        else:
-            epsilon = DEFAULT_EPSILON if self.epsilon is None else self.epsilon
-            self._set(epsilon=_rate("epsilon", epsilon, may_be_zero=True))
+        if self.epsilon is not None:
+            self._set(epsilon=_rate("epsilon", self.epsilon, may_be_zero=True))
         checks.choice("ties", self.ties, ("random", "first"))
         self._set(
             gamma=checks.number("gamma", self.gamma, 0, 1),
             initial_q=_initial_q(self.initial_q),
             use_action_mask=checks.flag("use_action_mask", self.use_action_mask),
-            n_steps=checks.integer("n_steps", self.n_steps, high=MAX_N_STEPS),
+            n_steps=checks.integer("n_steps", self.n_steps, high=_MAX_N_STEPS),
         )
         # Whatever its start, the default falls to the same curve.
         start = max(self.first_alpha, 0.02)
@@ -72,8 +71,7 @@ class Settings:
     def exploration(self) -> float | Schedule:
         """The temperature if there is one, and else epsilon."""
         rate = self.epsilon if self.temperature is None else self.temperature
-        assert rate is not None
-        return rate
+        return _DEFAULT_EPSILON if rate is None else rate
 
     def to_data(self) -> dict[str, Any]:
         """Return the settings with each schedule as a dict."""
@@ -113,10 +111,6 @@ def _initial_q(given: Any) -> float | Floats:
     if not isinstance(given, np.ndarray | list | tuple):
         return checks.number("initial_q", given)
     table = np.array(given, np.float64)
-    if not np.isfinite(table).all():
-        raise ValueError(
-            "initial_q must hold finite numbers only; replace the others, "
-            "such as a solution's -inf "
-            "for masked actions, with np.nan_to_num(q, neginf=0)"
-        )
-    return table if table.ndim else float(table)
+    if not (table < np.inf).all():
+        raise ValueError("initial_q must hold finite numbers, or -inf for an action that is masked")
+    return table if table.ndim else checks.number("initial_q", float(table))

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from sarsa_gym.agents.agent import ALGORITHMS
+from sarsa_gym.agents.registry import ALGORITHMS
 from sarsa_gym.envs.lookup import is_file
 
 SETTINGS = {

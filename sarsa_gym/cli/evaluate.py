@@ -3,12 +3,12 @@
 import argparse
 
 from sarsa_gym.agents.agent import load
-from sarsa_gym.agents.driver import Budget
 from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.recipe import Recipe
 from sarsa_gym.cli.report import Report
 from sarsa_gym.envs.pacing import fastest
 from sarsa_gym.evaluation.sampled import evaluate
+from sarsa_gym.running.budget import Budget
 
 EXAMPLE = """example:
   sarsa-gym evaluate cliff.npz --episodes 1000 --seed 1"""

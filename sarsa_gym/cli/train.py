@@ -8,8 +8,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from sarsa_gym.agents.agent import ALGORITHMS, Agent, algorithm_named, load
-from sarsa_gym.agents.driver import Budget
+from sarsa_gym.agents.agent import Agent, load
+from sarsa_gym.agents.registry import ALGORITHMS, algorithm_named
 from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.arguments import SETTINGS
 from sarsa_gym.cli.config import AGENT_KEYS, placing_keys, read_config
@@ -22,6 +22,7 @@ from sarsa_gym.display.text import printable
 from sarsa_gym.envs.pacing import fastest
 from sarsa_gym.evaluation.sampled import evaluate
 from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.running.budget import Budget
 
 EXAMPLE = """examples:
   sarsa-gym train FrozenLake-v1

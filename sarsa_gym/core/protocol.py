@@ -1,11 +1,7 @@
-"""Where agents and environments meet.
-
-A *kernel class* is a dataclass whose fields are numbers, arrays, Streams and other kernel
-classes. Its methods are ordinary Python, which `sarsa_gym.jit` can also compile.
-"""
+"""Where agents and environments meet."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +9,6 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
-
-# A kernel field that is only indexed: memoryviews suit CPython, and arrays suit compiled code.
-Buffer: TypeAlias = Any
-# A kernel field that never changes. Compiled code is specialised on its value.
-Constant: TypeAlias = Annotated[int, "constant"]
 
 
 @dataclass(slots=True)
@@ -32,6 +23,7 @@ class Step:
     terminated: bool = False
     truncated: bool = False
     next_action_given: bool = False  # A user's own loop has chosen A' already.
+    lane: int = 0  # Which of the episodes under way it belongs to.
 
 
 class Task(Protocol):
@@ -50,10 +42,7 @@ class Task(Protocol):
 class CompiledTask(Task, Protocol):
     """A Task that is a kernel class. An env offers one through a `compiled_task()` method."""
 
-    seen: Buffer  # Under masks, which live states have been shown to the agent.
-
-    def masks(self) -> Bools | None:
-        """Return the mask that comes with each state, if the env gives masks."""
+    masks: Bools | None  # The mask that comes with each state, if the env gives masks.
 
 
 def compiled_task(env: object) -> CompiledTask | None:

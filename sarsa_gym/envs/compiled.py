@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, final
 
 import gymnasium as gym
-import numpy as np
 
 from sarsa_gym.core import checks, extras
+from sarsa_gym.core.wrappers import layers, time_limit
 from sarsa_gym.envs.tabular import TabularEnv
 from sarsa_gym.models import probes, toy_text
 from sarsa_gym.models.mdp import TabularMDP
@@ -69,18 +69,15 @@ class CompiledEnv(CopiedEnv):
             or spaces != [gym.spaces.Discrete(n) for n in (self.mdp.n_states, self.mdp.n_actions)]
         ):
             return None
-        masked = self.mdp.masks is not None
-        masks = self.mdp.masks if masked else np.zeros((0, 0), bool)
-        seen = np.zeros(self.mdp.n_states if masked else 0, bool)
         dynamics = self.mdp.dynamics
         has_chance = dynamics.width != 1 or self.mdp.start.max() != 1
         limit = checks.limit("time_limit", self._max_episode_steps)
-        return Simulator(dynamics, limit, has_chance, masked, masks, seen)
+        return Simulator(dynamics, limit, has_chance, self.mdp.masks)
 
 
 def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
     """Return the model and time limit that give `env`'s very trajectories, or say why none do."""
-    *wrappers, core = toy_text.layers(env)
+    *wrappers, core = layers(env)
     try:
         for wrapper in wrappers:
             if type(wrapper) not in toy_text.MAKE_WRAPPERS:
@@ -88,7 +85,7 @@ def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
                     f"the wrapper {type(wrapper).__name__} runs Python code on each step; "
                     "learn on the env as it is, or compile it without the wrapper"
                 )
-        if core.render_mode == "human":
+        if getattr(core, "render_mode", None) == "human":
             raise ValueError("render_mode='human' draws each step; make the env without it")
         toy_text.trusted_core(env)
         if not toy_text.is_known(type(core)):
@@ -100,7 +97,7 @@ def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
         mdp = TabularMDP.from_env(env)
         if not isinstance(core, TabularEnv):
             probes.check_trajectories(core, mdp)
-        return mdp, toy_text.time_limit(env)
+        return mdp, time_limit(env)
     except ValueError as reason:
         raise ValueError(f"cannot compile: {reason}") from None
 

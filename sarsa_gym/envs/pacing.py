@@ -11,7 +11,7 @@ from sarsa_gym.envs.compiled import compile, exact_model
 from sarsa_gym.models.mdp import TabularMDP
 
 if TYPE_CHECKING:
-    from sarsa_gym.agents.driver import Budget
+    from sarsa_gym.running.budget import Budget
 
 LONG_JOB_STEPS = 200_000
 TOO_SHORT = "the job is too short to gain from compiling"

@@ -46,6 +46,7 @@ class TabularEnv(gym.Env[int, int]):
             kwargs={"mdp": mdp, "render_mode": render_mode},
         )
         self._masks = None if mdp.masks is None else mdp.masks.view(np.int8)
+        self.has_action_masks = mdp.masks is not None  # If not, agents need not ask for them.
         self._view_model()
 
     @property

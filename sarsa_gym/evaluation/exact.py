@@ -9,11 +9,11 @@ import numpy as np
 
 from sarsa_gym import solver
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.policy import greedy_policy
+from sarsa_gym.agents.prediction import greedy_policy
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Ints
+from sarsa_gym.core.wrappers import time_limit
 from sarsa_gym.models.mdp import TabularMDP
-from sarsa_gym.models.toy_text import time_limit
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import Any
 
 import gymnasium as gym
 
-from sarsa_gym.agents import driver
-from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.binding import bind
-from sarsa_gym.agents.exploration import greedy
-from sarsa_gym.agents.history import History, Log
+from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.core import checks
-from sarsa_gym.core.protocol import Buffer, Step
+from sarsa_gym.core.wrappers import time_limit
 from sarsa_gym.evaluation import intervals
+from sarsa_gym.running.binding import bind
+from sarsa_gym.running.budget import Budget
+from sarsa_gym.running.engine import Engine, play
+from sarsa_gym.running.history import History, Log
 
 DEFAULT_CUTOFF = 10_000
 
@@ -42,26 +42,6 @@ class Evaluation(History):
         return f"Evaluation(mean={self.mean:.6g}, episodes={len(self)}, cut off={self.n_truncated})"
 
 
-@dataclass(slots=True)
-class Greedy:
-    """A kernel class that takes the first best legal action, and learns nothing."""
-
-    q: Buffer
-    legal: Buffer
-    n_actions: int
-
-    def choose(self, state: int) -> int:
-        action, _ = greedy(self.q[state], self.legal[state])
-        return action
-
-    def step_cost(self) -> int:
-        return self.n_actions
-
-    def observe(self, step: Step) -> None:
-        if not step.terminated:
-            step.next_action = self.choose(step.next_state)
-
-
 def evaluate(
     agent: Agent,
     env: gym.Env[Any, Any],
@@ -79,17 +59,14 @@ def evaluate(
     if not isinstance(agent, Agent):
         raise TypeError(f"evaluate takes a sarsa_gym agent and then an env, got {agent!r}")
     agent.check_env(env)
-    if max_episode_steps is None and not driver.has_time_limit(env):
+    if max_episode_steps is None and time_limit(env) is None:
         max_episode_steps = max(DEFAULT_CUTOFF, len(agent.q))
-    budget = driver.Budget.checked(checks.integer("episodes", episodes), None, max_episode_steps)
-    binding = bind(env, agent.table.scratch_copy(), agent.settings.use_action_mask, reset_options)
-    binding.task.seed(checks.integer("seed", checks.seed(seed), 0, 2**63 - 1))
-    log = Log.for_budget(budget.total)
+    budget = Budget.checked(checks.integer("episodes", episodes), None, max_episode_steps)
+    seat, log = parts_of(agent).greedy_seat(), Log.for_budget(budget.total)
+    loop = bind(env, seat, budget, log, reset_options)
+    loop.task.seed(checks.integer("seed", checks.seed(seed), 0, 2**63 - 1))
     with _own_randomness(env):
-        driver.play(
-            budget.loop(binding.task, Greedy(binding.q, binding.legal, agent.table.n_actions), log),
-            binding,
-        )
+        play(Engine(env, seat, loop), seat, budget, log)
     return Evaluation(**vars(log.history()))
 
 

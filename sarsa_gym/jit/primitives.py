@@ -39,10 +39,10 @@ def _multiply_add(_: Any, high: Any, low: Any, add_high: Any, add_low: Any, mult
 class Pcg64:
     """Stands in for a Stream: O'Neill's PCG XSL RR 128/64, seeded as numpy seeds it."""
 
-    high: int = 0
-    low: int = 0
-    increment_high: int = 0
-    increment_low: int = 0
+    high: int
+    low: int
+    increment_high: int
+    increment_low: int
 
     def random(self) -> float:
         self.iterate()

@@ -1,136 +1,130 @@
 """Binds a tree of kernel objects to machine code."""
 
-import contextlib
 import dataclasses
 import functools
+import operator
 import struct
 import threading
 from array import array
-from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import types
-from numba.extending import intrinsic
 
-from sarsa_gym.core.digests import PACKAGE, Digest, library_of
-from sarsa_gym.core.protocol import Constant
+from sarsa_gym.core.kernels import Rows, fields_of, marks
 from sarsa_gym.core.stream import Stream
 from sarsa_gym.jit.arrays import Plain
+from sarsa_gym.jit.entries import entry
+from sarsa_gym.jit.fingerprints import digest, examine
 from sarsa_gym.jit.primitives import Pcg64
-from sarsa_gym.jit.structs import OPTIONS, Field, Struct, call_on_stack
+from sarsa_gym.jit.structs import Field, Struct
 
 _SCALARS = {bool: (types.boolean, "?7x"), int: (types.int64, "q"), float: (types.float64, "d")}
-_OWN_SOURCE = Digest([f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py"))]).text
+_OWN_SOURCE = digest([f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py"))])
 _COMPILING = threading.Lock()
 
 
 class Program:
-    """`root.advance(steps)`, compiled. Fields are copied in before a call and out after it.
+    """`root.advance`, compiled. Numbers are copied in by `load`, and out by `store`.
 
     Arrays are shared, so a Program lasts only until one of them is replaced.
     """
 
     def __init__(self, root: Any) -> None:
-        self._formats: list[str] = []
-        self._scalars: list[tuple[Any, str]] = []
-        self._streams: list[tuple[Stream, Pcg64]] = []
+        self._words: list[tuple[str, Any]] = []  # Each one's format and first value.
+        self._numbers: dict[int, tuple[Any, str]] = {}  # Where the words that are state live.
+        self._placed: dict[int, Field] = {}  # So that an object which is shared stays shared.
+        self._streams: list[Stream] = []
+        self._arrays: list[Any] = []  # Keeps their memory alive.
         self._all_ours = True
-        kind = self._lay_out(root)
-        self._frame = struct.Struct("=" + "".join(self._formats))
-        self._memory = array("q", [0]) * kind.words
-        self._address = self._memory.buffer_info()[0]
+        kind = self._lay_out(root).type
+        codes, values = zip(*self._words, strict=True)
+        self._memory = array("q", struct.pack("=" + "".join(codes), *values))
+        self.address = self._memory.buffer_info()[0]
+        self._frame = struct.Struct("=" + "".join(codes))
+        self._values = list(values)
+        self._owners, self._names = zip(*self._numbers.values(), strict=True)
+        self._state_of = operator.itemgetter(*self._numbers, 0)
+        *arguments, _ = root.advance.__annotations__.values()
         with _COMPILING:
-            self._run = _compile(kind, cache=self._all_ours)
+            signature = tuple(_SCALARS[argument][0] for argument in arguments)
+            self.run = entry(kind, signature, cache=self._all_ours)
 
-    def advance(self, steps: int) -> None:
-        """Do what `root.advance(steps)` does."""
-        for stream, twin in self._streams:
-            state, increment = stream.state
-            words = state.to_bytes(16) + increment.to_bytes(16)
-            twin.high, twin.low, twin.increment_high, twin.increment_low = struct.unpack(
-                ">4q", words
-            )
-        self._frame.pack_into(self._memory, 0, *[getattr(*place) for place in self._scalars])
+    def advance(self, *arguments: Any) -> int:
+        """Do what `root.advance` does."""
+        self.load()
         try:
-            self._run(self._address, steps)
+            return self.run(self.address, arguments)
         finally:
-            values = self._frame.unpack_from(self._memory)
-            for (owner, name), value in zip(self._scalars, values, strict=True):
-                object.__setattr__(owner, name, value)
-            for stream, twin in self._streams:
-                words = struct.pack(
-                    ">4q", twin.high, twin.low, twin.increment_high, twin.increment_low
-                )
-                stream.state = int.from_bytes(words[:16]), int.from_bytes(words[16:])
+            self.store()
 
-    def _lay_out(self, owner: Any) -> Struct:
-        if isinstance(owner, Stream):
-            self._streams.append((owner, owner := Pcg64()))
-        start = len(self._formats)
-        fields = {}
-        for field in dataclasses.fields(owner):
-            value, offset = getattr(owner, field.name), len(self._formats) - start
+    def load(self) -> None:
+        """Copy the objects' numbers in."""
+        for stream in self._streams:
+            stream.park()
+        now = map(getattr, self._owners, self._names)
+        if any(map(operator.ne, now, self._state_of(self._values))):
+            for word, place in self._numbers.items():
+                self._values[word] = getattr(*place)
+            self._frame.pack_into(self._memory, 0, *self._values)
+
+    def store(self) -> None:
+        """Copy the numbers that have changed out."""
+        old, new = self._state_of(self._values), self._frame.unpack_from(self._memory)
+        for word in compress(self._numbers, map(operator.ne, old, self._state_of(new))):
+            setattr(*self._numbers[word], new[word])
+        self._values = list(new)
+
+    def _lay_out(self, owner: Any) -> Field:
+        """Return an object's type, and its offset from the root."""
+        if id(owner) in self._placed:
+            return self._placed[id(owner)]
+        cls: Any = type(owner)
+        start, fields = len(self._words), {}
+        if cls is Stream:
+            owner.park()
+            self._streams.append(owner)
+        for field in fields_of(cls):
+            value, said = getattr(owner, field.name), marks(field.type)
             value = value.item() if isinstance(value, np.generic) else value
-            if field.type is Constant:
+            if "constant" in said:
                 fields[field.name] = Field(types.int64, 0, int(value))
-            elif isinstance(value, bool | int | float):
-                kind, code = _SCALARS[float if field.type in (float, "float") else type(value)]
-                fields[field.name] = Field(kind, offset)
-                self._formats.append(code)
-                self._scalars.append((owner, field.name))
-            elif isinstance(value, np.ndarray | memoryview | array):
-                fields[field.name] = self._lay_out_array(np.asarray(value), offset)
+                continue
+            if isinstance(value, bool | int | float):
+                is_float = getattr(field.type, "__origin__", field.type) in (float, "float")
+                kind, code = _SCALARS[float if is_float else type(value)]
+                found = Field(kind, len(self._words))
+                if "setting" not in said and not cls.__dataclass_params__.frozen:
+                    self._numbers[found.offset] = owner, field.name
+                self._words.append((code, value))
+            elif isinstance(value, np.ndarray | memoryview | Rows):
+                found = self._lay_out_array(value)
             elif dataclasses.is_dataclass(value):
-                fields[field.name] = Field(self._lay_out(value), offset)
-        cls: type = type(owner)
-        if strays := [
-            n for n in getattr(owner, "__dict__", ()) if n not in fields and hasattr(cls, n)
-        ]:
-            raise TypeError(
-                f"to set {cls.__name__}.{strays[0]} for compiled code, make it a dataclass field"
-            )
-        code, ours = _examine(cls)
+                found = self._lay_out(value)
+            else:
+                continue
+            fields[field.name] = found._replace(offset=found.offset - start)
+        cls = Pcg64 if cls is Stream else cls
+        code, ours = examine(cls)
         self._all_ours &= ours
-        words = len(self._formats) - start
-        return _struct(cls, tuple(fields.items()), words, code)
+        kind = _struct(cls, tuple(fields.items()), len(self._words) - start, code)
+        return self._placed.setdefault(id(owner), Field(kind, start))
 
-    def _lay_out_array(self, values: np.ndarray[Any, Any], offset: int) -> Field:
+    def _lay_out_array(self, held: Any) -> Field:
+        if id(held) in self._placed:
+            return self._placed[id(held)]
+        values = held.array if isinstance(held, Rows) else np.asarray(held)
         if values.ndim not in (1, 2) or not values.flags.c_contiguous:
             raise ValueError("compiled code takes only contiguous arrays of one or two dimensions")
-        span = _Span(values, values.ctypes.data, len(values))
-        self._formats += "qq"
-        self._scalars += [(span, "address"), (span, "length")]
+        fixed = values.ndim == 2 and getattr(held, "fixed_width", True)
         kind = _array_type(values.dtype, values.ndim, values.flags.writeable)
-        return Field(kind, offset, values.shape[1] if values.ndim == 2 else None)
-
-
-@dataclasses.dataclass(slots=True)
-class _Span:
-    owner: np.ndarray[Any, Any]  # Keeps the memory alive.
-    address: int
-    length: int
-
-
-def _examine(cls: type) -> tuple[str, bool]:
-    """Return a digest of a class's code and its globals, and whether all that code is ours."""
-    members = tuple(
-        (name, member)
-        for base in cls.__mro__[:-1]
-        for name, member in vars(base).items()
-        if isinstance(member, FunctionType | int | float)
-        and (name == "__getitem__" or name[:2] != "__")
-    )
-    code = _known_digest(members)
-    if library_of(cls) == PACKAGE and code.libraries <= {PACKAGE}:
-        return code.text, True
-    return Digest(members).text, False  # A user's globals may have changed since.
-
-
-_known_digest = functools.cache(Digest)
+        found = Field(kind, len(self._words), values.shape[1] if fixed else None)
+        self._words += [("q", n) for n in (values.ctypes.data, *values.shape[: 2 - fixed])]
+        self._arrays.append(values)
+        return self._placed.setdefault(id(held), found)
 
 
 @functools.cache
@@ -141,32 +135,4 @@ def _array_type(dtype: np.dtype[Any], dimensions: int, writeable: bool) -> Any:
 @functools.cache
 def _struct(cls: type, fields: tuple[tuple[str, Field], ...], words: int, code: str) -> Struct:
     layout = [(name, str(kind), offset, constant) for name, (kind, offset, constant) in fields]
-    return Struct(cls, dict(fields), words, Digest((layout, code, _OWN_SOURCE)).text)
-
-
-@functools.cache
-def _compile(kind: Struct, *, cache: bool) -> Callable[[int, int], None]:
-    @intrinsic
-    def advance(_: Any, address: Any, steps: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            call_on_stack(context, builder, kind, *args)
-            return context.get_dummy_value()
-
-        return types.none(types.int64, types.int64), emit
-
-    # numba files its cache under the function's name, which here digests all the code inside.
-    entry = FunctionType(_entry.__code__, {"__name__": __name__, "_advance": advance})
-    entry.__qualname__ = kind.name
-    dispatcher = numba.njit(entry, nogil=True, **OPTIONS)
-    if cache:
-        with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-            dispatcher.enable_caching()
-    run: Callable[[int, int], None] = dispatcher.compile((types.int64, types.int64))
-    return run
-
-
-_advance: Any = None
-
-
-def _entry(address: int, steps: int) -> None:
-    _advance(address, steps)
+    return Struct(cls, dict(fields), words, digest(layout, code, _OWN_SOURCE))

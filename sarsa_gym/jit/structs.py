@@ -12,9 +12,10 @@ from typing import Any, NamedTuple, TypeGuard
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, errors, types
 from numba.core.typing import templates
 from numba.extending import (
+    intrinsic,
     lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
@@ -24,7 +25,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from sarsa_gym.core.digests import PACKAGE, library_of
+from sarsa_gym.core.kernels import fields_of, is_ours, marks, restore
 
 WORD = ir.IntType(64)
 # No reference counts (`_nrt`): kernels never allocate, and Python owns every array.
@@ -32,11 +33,11 @@ OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 
 
 class Field(NamedTuple):
-    """Where a field lies. An array takes two words: its address and its length."""
+    """Where a field lies. An array's words are its address and its shape."""
 
     type: Any
     offset: int
-    constant: int | None = None  # A Constant's value, or the width of a 2-D array.
+    constant: int | None = None  # A Constant's value, or a 2-D array's width if fixed.
 
 
 class Struct(types.Type):
@@ -49,7 +50,7 @@ class Struct(types.Type):
     def method(self, name: str) -> Any:
         """Return a method's numba dispatcher."""
         function = getattr(self.cls, name)
-        return inlined(function, "" if library_of(function) == PACKAGE else self.name)
+        return inlined(function, "" if is_ours(function) else self.name)
 
     @property
     def key(self) -> tuple[type, str]:
@@ -80,11 +81,12 @@ def inlined(function: FunctionType, version: str) -> Any:
     options = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
     # Only with reference counts may a function return a view. Ours count nothing, and fold away.
     options["_nrt"] = function.__name__ == "__getitem__"
-    return numba.njit(twin, boundscheck=library_of(function) != PACKAGE, **options)
+    return numba.njit(twin, boundscheck=not is_ours(function), **options)
 
 
 def _is_helper(thing: object) -> TypeGuard[FunctionType]:
-    return isinstance(thing, FunctionType) and library_of(thing) != "numpy"
+    foreign = thing is restore or str(getattr(thing, "__module__", "")).startswith("numpy")
+    return isinstance(thing, FunctionType) and not foreign
 
 
 @functools.cache
@@ -139,13 +141,16 @@ def _get(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> An
         return builder.gep(base, [WORD(offset)])
     if isinstance(kind, types.Array):
         item = context.get_abi_sizeof(context.get_data_type(kind.dtype))
-        length = builder.load(builder.gep(base, [WORD(offset + 1)]))
+        shape = [builder.load(builder.gep(base, [WORD(offset + 1)]))]
+        if kind.ndim == 2:
+            stored = builder.gep(base, [WORD(offset + 2)])
+            shape.append(builder.load(stored) if constant is None else WORD(constant))
         array = context.make_array(kind)(context, builder)
         populate_array(
             array,
             data=builder.load(_address(context, builder, base, offset, types.CPointer(kind.dtype))),
-            shape=[length] if constant is None else [length, WORD(constant)],
-            strides=[WORD(item)] if constant is None else [WORD(item * constant), WORD(item)],
+            shape=shape,
+            strides=[*(builder.mul(width, WORD(item)) for width in shape[1:]), WORD(item)],
             itemsize=item,
             meminfo=None,
         )
@@ -159,13 +164,13 @@ def _get(context: Any, builder: Any, struct: Struct, base: Any, name: str) -> An
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (struct, given), (base, value) = signature.args, args
     if name not in struct.fields:
-        raise TypeError(
+        raise errors.TypingError(
             f"to assign {struct.cls.__name__}.{name} in compiled code, make it a dataclass field"
         )
     kind, offset, constant = struct.fields[name]
     loses_fraction = isinstance(given, types.Float) and not isinstance(kind, types.Float)
     if constant is not None or loses_fraction or isinstance(kind, Struct | types.Array):
-        raise TypeError(f"compiled code cannot assign {given} to {struct.cls.__name__}.{name}")
+        raise errors.TypingError(f"{struct.cls.__name__}.{name} cannot take a {given}")
     value = context.cast(builder, value, given, kind)
     context.pack_value(builder, kind, value, _address(context, builder, base, offset, kind))
 
@@ -177,20 +182,66 @@ def _getitem(container: Any, index: Any) -> Any:
     return None
 
 
-def call_on_stack(context: Any, builder: Any, struct: Struct, address: Any, steps: Any) -> None:
-    """Emit `object.advance(steps)` on a stack copy, whose fields LLVM can keep in registers."""
+@overload(restore, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+def _restore(kernel: Any, fresh: Any) -> Any:
+    return lambda kernel, fresh: _copy_state(kernel, fresh)
+
+
+@intrinsic
+def _copy_state(_: Any, kernel: Any, fresh: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        done = set()
+
+        def walk(ours: Struct, theirs: Struct, here: int, there: int) -> None:
+            bases = builder.gep(args[0], [WORD(here)]), builder.gep(args[1], [WORD(there)])
+            for field in fields_of(ours.cls):
+                if field.name not in ours.fields or "setting" in marks(field.type):
+                    continue
+                (kind, offset, _), other = ours.fields[field.name], theirs.fields[field.name]
+                if isinstance(kind, Struct):
+                    walk(kind, other.type, here + offset, there + other.offset)
+                elif here + offset not in done:
+                    done.add(here + offset)
+                    new = _get(context, builder, theirs, bases[1], field.name)
+                    if not isinstance(kind, types.Array):
+                        place = _address(context, builder, bases[0], offset, kind)
+                        context.pack_value(builder, kind, new, place)
+                    elif kind.mutable:
+                        old = _get(context, builder, ours, bases[0], field.name)
+                        old, new = (
+                            context.make_array(kind)(context, builder, a) for a in (old, new)
+                        )
+                        with builder.if_then(builder.icmp_unsigned("!=", old.data, new.data)):
+                            cgutils.raw_memcpy(
+                                builder, old.data, new.data, new.nitems, new.itemsize
+                            )
+
+        walk(kernel, fresh, 0, 0)
+        return context.get_dummy_value()
+
+    return types.none(kernel, fresh), emit
+
+
+def call_on_stack(
+    context: Any, builder: Any, struct: Struct, signature: Any, address: Any, arguments: Any
+) -> Any:
+    """Emit `object.advance(...)` on a stack copy, whose fields LLVM can keep in registers."""
     home = builder.inttoptr(address, WORD.as_pointer())
     copy = builder.bitcast(
         cgutils.alloca_once(builder, ir.ArrayType(WORD, struct.words)), home.type
     )
     dispatcher = struct.method("advance")
-    dispatcher.compile((struct, types.int64))
-    advance = dispatcher.overloads[struct, types.int64]
+    dispatcher.compile((struct, *signature))
+    advance = dispatcher.overloads[struct, *signature]
     context.add_linking_libs([advance.library])
     cgutils.raw_memcpy(builder, copy, home, WORD(struct.words), 8)
-    status, _ = context.call_internal_no_propagate(
-        builder, advance.fndesc, advance.signature, [copy, steps]
+    status, result = context.call_internal_no_propagate(
+        builder,
+        advance.fndesc,
+        advance.signature,
+        [copy, *cgutils.unpack_tuple(builder, arguments)],
     )
     cgutils.raw_memcpy(builder, home, copy, WORD(struct.words), 8)  # Also after an exception.
     with cgutils.if_unlikely(builder, status.is_error):
         context.call_conv.return_status_propagate(builder, status)
+    return context.cast(builder, result, advance.signature.return_type, types.int64)

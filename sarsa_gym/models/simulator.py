@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.core.protocol import Bools, Buffer, Constant, Floats, Ints, Step
+from sarsa_gym.core.kernels import Buffer, Constant
+from sarsa_gym.core.protocol import Bools, Floats, Ints, Step
 from sarsa_gym.core.stream import Stream
 
 
@@ -50,15 +51,9 @@ class Simulator:
     dynamics: Dynamics
     time_limit: int
     has_chance: Constant  # If neither starts nor outcomes vary, no draw can ever matter.
-    masked: Constant
-    mask_table: Buffer
-    seen: Buffer
+    masks: Bools | None
     rng: Stream = field(default_factory=Stream)
     steps_left: int = 0
-
-    def masks(self) -> Bools | None:
-        """Return the mask that comes with each state, if the env gives masks."""
-        return self.mask_table if self.masked else None
 
     def seed(self, seed: int) -> None:
         """Take the stream that `env.reset(seed=seed)` would."""
@@ -67,10 +62,7 @@ class Simulator:
     def reset(self) -> int:
         """Begin an episode and return its first state."""
         self.steps_left = self.time_limit
-        state = self.dynamics.start(self.rng.random())
-        if self.masked:
-            self.seen[state] = True
-        return state
+        return self.dynamics.start(self.rng.random())
 
     def step(self, step: Step) -> None:
         """Play `step.action`, and fill in the reward, the next state and the two flags."""
@@ -82,8 +74,6 @@ class Simulator:
         step.next_state = dynamics.next_states[outcome]
         step.terminated = dynamics.terminated[outcome]
         step.truncated = self.steps_left == 0
-        if self.masked and not step.terminated:
-            self.seen[step.next_state] = True
 
 
 def running_totals(values: Floats, offsets: Ints) -> Floats:

@@ -1,12 +1,12 @@
 """Reading `P`, the model that Gymnasium's toy-text envs publish, and telling when it is true."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
+from sarsa_gym.core.wrappers import layers
 from sarsa_gym.models.layouts import GridLayout
 
 MAKE_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
@@ -16,21 +16,6 @@ _ONLOOKERS = (
     wrappers.RenderCollection,
     wrappers.HumanRendering,
 )
-
-
-def layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
-    """Yield each wrapper from the outside in, and then the env."""
-    if not isinstance(env, gym.Env):
-        raise TypeError(f"expected one Gymnasium env, as gym.make(...) returns, got {env!r}")
-    yield env
-    if isinstance(env, gym.Wrapper):
-        yield from layers(env.env)
-
-
-def time_limit(env: gym.Env[Any, Any]) -> int | None:
-    """Return the smallest of an env's time limits, if it has any."""
-    limits = [getattr(layer, "_max_episode_steps", None) for layer in layers(env)]
-    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def stock_classes() -> tuple[type, type, type]:
@@ -53,6 +38,8 @@ def is_patched(env: object, method: str) -> bool:
 
 def trusted_core(env: gym.Env[Any, Any]) -> Any:
     """Return the unwrapped env, unless something is known to make its `P` untrue."""
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"expected one Gymnasium env, as gym.make(...) returns, got {env!r}")
     *outer, core = layers(env)
     name = type(core).__name__
     for wrapper in outer:

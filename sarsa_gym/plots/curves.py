@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from sarsa_gym.agents.history import History
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.plots import style
+from sarsa_gym.running.history import History
 from sarsa_gym.studies.results import Outcome, StudyResult
 
 _MOST_POINTS = 1_000

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.policy import greedy_policy
+from sarsa_gym.agents.prediction import greedy_policy
 from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.models.layouts import GridLayout
 from sarsa_gym.models.mdp import TabularMDP

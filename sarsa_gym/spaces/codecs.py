@@ -1,9 +1,8 @@
 """Turns the members of discrete spaces into hashable keys and table indices, and back.
 
-A codec is built from plain data (see `spaces.describe`), so a loaded agent needs no env.
+A codec is built from plain data (see `descriptions.describe`), so a loaded agent needs no env.
 """
 
-import functools
 import math
 import operator
 from abc import ABC, abstractmethod
@@ -49,10 +48,6 @@ class Codec(ABC):
         """Invert `key`, giving the types that the space's `contains` accepts."""
         return key
 
-    def joint_mask(self, mask: Any) -> Any:
-        """Given a mask for each part, as `Space.sample` takes them, return one flag per index."""
-        return mask
-
     def split(self, batch: Any) -> Sequence[Any]:
         """Return the members of a batch."""
         return list(batch)
@@ -95,11 +90,6 @@ def _number(digits: Sequence[Any], sizes: Sequence[int]) -> Any:
     return total
 
 
-def _combined(masks: Sequence[Any], sizes: list[int]) -> Any:
-    _require([len(mask) for mask in masks] == sizes)
-    return functools.reduce(np.kron, masks)
-
-
 def _require(condition: Any) -> None:
     if not condition:
         raise ValueError
@@ -128,8 +118,7 @@ class Integer(Codec):
         try:
             return int(operator.index(member))
         except TypeError:
-            _require(np.ndim(member) == 0)
-            return int(_whole(member, np.int64))
+            return int(_whole(member, np.int64).item())
 
     def check(self, key: int) -> None:
         if not self.start <= key < self.stop:
@@ -177,7 +166,7 @@ class Array(Codec):
     def key(self, member: Any) -> bytes:
         if type(member) is not np.ndarray or member.dtype is not self.dtype:
             member = _whole(member, self.dtype)
-        if member.shape != self.shape:
+        if member.shape != self.shape and not member.size == len(self.sizes) == 1:
             raise ValueError
         key: bytes = member.tobytes()
         return key
@@ -199,10 +188,6 @@ class Array(Codec):
 
     def member(self, key: bytes) -> Any:
         return np.frombuffer(key, self.dtype).reshape(self.shape).copy()
-
-    def joint_mask(self, mask: Any) -> Any:
-        in_parts = isinstance(mask, tuple) and np.ndim(mask[0]) == 1
-        return _combined(mask, self.sizes) if in_parts else mask
 
     def stack(self, members: Sequence[Any]) -> Any:
         return np.array(members, self.dtype).reshape(-1, *self.shape)
@@ -262,7 +247,7 @@ class Product(Codec):
         self._key_functions = [part.key for part in parts]
 
     def key(self, member: Any) -> tuple[Any, ...]:
-        return tuple(map(operator.call, self._key_functions, self._unpack(member)))
+        return tuple(map(operator.call, self._key_functions, self.unpack(member)))
 
     def check(self, key: tuple[Any, ...]) -> None:
         for part, item in zip(self.parts, key, strict=True):
@@ -277,37 +262,32 @@ class Product(Codec):
         return tuple(part.key_at(digit) for part, digit in zip(self.parts, digits, strict=True))
 
     def is_batch(self, given: Any) -> bool:
-        return bool(self.parts) and self.parts[0].is_batch(self._unpack(given)[0])
+        return bool(self.parts) and self.parts[0].is_batch(self.unpack(given)[0])
 
     def member(self, key: tuple[Any, ...]) -> Any:
         return self._pack([part.member(item) for part, item in zip(self.parts, key, strict=True)])
 
-    def joint_mask(self, mask: Any) -> Any:
-        if not isinstance(mask, tuple | Mapping):
-            return mask
-        parts = zip(self.parts, self._unpack(mask), strict=True)
-        return _combined([part.joint_mask(item) for part, item in parts], self.sizes)
-
     def split(self, batch: Any) -> Sequence[Any]:
         columns = [
-            part.split(item) for part, item in zip(self.parts, self._unpack(batch), strict=True)
+            part.split(item) for part, item in zip(self.parts, self.unpack(batch), strict=True)
         ]
         return [self._pack(row) for row in zip(*columns, strict=True)]
 
     def stack(self, members: Sequence[Any]) -> Any:
-        rows = [self._unpack(member) for member in members]
+        rows = [self.unpack(member) for member in members]
         return self._pack(
             [part.stack([row[i] for row in rows]) for i, part in enumerate(self.parts)]
         )
 
     def indices(self, batch: Any) -> Ints:
         columns = [
-            part.indices(item) for part, item in zip(self.parts, self._unpack(batch), strict=True)
+            part.indices(item) for part, item in zip(self.parts, self.unpack(batch), strict=True)
         ]
         _require(len({len(column) for column in columns}) == 1)
         return np.asarray(_number(columns, self.sizes))
 
-    def _unpack(self, member: Any) -> Any:
+    def unpack(self, member: Any) -> Any:
+        """Return a member's parts, in order."""
         if len(member) != len(self.parts):
             raise ValueError
         if self.names is not None:

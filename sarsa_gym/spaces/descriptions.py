@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sarsa_gym.spaces import codecs
+from sarsa_gym.spaces.masks import KEY
 
 Description = dict[str, Any]
 
@@ -48,7 +49,8 @@ def describe(space: Any, role: str) -> Description:
         names = sorted(space.spaces, key=str)
         if odd := [name for name in names if not isinstance(name, str | int)]:
             raise ValueError(f"the {role.lower()} space has the key {odd[0]!r}; use a string")
-        return {"space": "Dict", "names": names, "parts": [describe(space[n], role) for n in names]}
+        parts = [describe(_as_flags(space[n]) if n == KEY else space[n], role) for n in names]
+        return {"space": "Dict", "names": names, "parts": parts}
     if isinstance(space, spaces.Space) and space.dtype is not None and space.dtype.kind == "U":
         return {"space": "Text"}
     if isinstance(space, spaces.Box):
@@ -97,6 +99,12 @@ def show(description: Mapping[str, Any]) -> str:
     if kind == "Dict":
         parts = [f"{name}: {part}" for name, part in zip(description["names"], parts, strict=True)]
     return f"{kind}({', '.join(parts)})"
+
+
+def _as_flags(space: Any) -> Any:
+    """RLlib's envs declare their masks as floats."""
+    floats = isinstance(space, spaces.Box) and np.dtype(space.dtype).kind == "f"
+    return spaces.MultiBinary(space.shape) if floats else space
 
 
 def _array(space: Any, low: Any, high: Any) -> Description:

@@ -8,10 +8,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from sarsa_gym.agents.driver import Budget, progress_bar
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike
 from sarsa_gym.envs import pacing
+from sarsa_gym.running.budget import Budget, progress_bar
 from sarsa_gym.studies import pools
 from sarsa_gym.studies.arms import expand
 from sarsa_gym.studies.batch import curve_points

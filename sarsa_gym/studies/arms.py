@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.agents import schedules
-from sarsa_gym.agents.agent import Agent, algorithm_named
+from sarsa_gym.agents.agent import Agent
+from sarsa_gym.agents.registry import algorithm_named
+from sarsa_gym.learning import schedules
 
 _MAX_LABELS = 100_000
 

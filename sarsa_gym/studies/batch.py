@@ -1,15 +1,14 @@
 """Kernel classes that play run after run without coming back to Python in between."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from sarsa_gym.agents.agent import LEARNING_BRANCH, Agent
-from sarsa_gym.agents.driver import Budget
-from sarsa_gym.agents.loop import Loop
-from sarsa_gym.agents.rule import Rule
-from sarsa_gym.core.protocol import Buffer, Ints
+from sarsa_gym.agents.parts import LEARNING_BRANCH
+from sarsa_gym.core.kernels import Buffer, Setting, restore
+from sarsa_gym.learning.loop import Loop
+from sarsa_gym.running.budget import Budget
 
 STEP_POINTS = 200  # Windows in the curve of a steps budget.
 
@@ -63,44 +62,30 @@ class Tally:
 class Batch:
     """Plays one run for each seed. Between runs, it makes the agent as good as new."""
 
-    loop: Loop[Rule, Tally]
-    seeds: Buffer
-    episodes: int
-    steps: int
-    q: Buffer  # A flat view of the agent's table.
-    initial_q: Buffer
+    loop: Loop
+    fresh: Loop  # One like it that never plays.
+    seeds: Setting[Buffer]
+    restart_cost: Setting[int]  # In steps: clearing a large table takes time too.
     position: int = 0
+    finished: bool = False
 
-    @classmethod
-    def of(cls, agent: Agent, loop: Loop[Rule, Tally], seeds: Ints) -> Self:
-        """Return a batch around the loop of a new agent, which has the first seed."""
-        q = agent.q.ravel() if len(seeds) > 1 else np.zeros(0)
-        return cls(
-            loop, np.array(seeds, np.int64), loop.episodes_left, loop.steps_left, q, q.copy()
-        )
-
-    def advance(self, steps: int) -> None:
-        """Play up to `steps` steps."""
-        while steps > 0 and self.position < len(self.seeds):
-            taken = self.loop.advance(steps)
-            steps -= taken
+    def advance(self, steps: int) -> int:
+        """Play up to `steps` steps, and return about how many were played."""
+        left = steps
+        while left > 0 and not self.finished:
+            left -= self.loop.advance(left)
             if self.loop.finished:
                 self.position += 1
                 self.loop.recorder.run += 1
-                if self.position < len(self.seeds):
+                self.finished = self.position == len(self.seeds)
+                if not self.finished:
                     self.restart()
-                    steps -= len(self.q) // 8  # Clearing a large table takes time too.
+                    left -= self.restart_cost
+        return steps - left
 
     def restart(self) -> None:
         """Do what making an agent with the next seed, and calling `learn`, would do."""
-        loop = self.loop
-        rule = loop.player
-        for pair in range(len(self.q)):
-            self.q[pair] = self.initial_q[pair]
-        rule.alpha.restart()
-        rule.explorer.rate.restart()
-        rule.clock.steps = rule.clock.episodes = 0
-        rule.explorer.rng.seed(self.seeds[self.position], LEARNING_BRANCH)
-        env_seed = rule.begin_run()
-        loop.task.seed(env_seed)
-        loop.episodes_left, loop.steps_left, loop.finished = self.episodes, self.steps, False
+        restore(self.loop, self.fresh)
+        learner: Any = self.loop.player
+        learner.rule.rng.seed(self.seeds[self.position], LEARNING_BRANCH)
+        self.loop.task.seed(learner.draw_env_seed())

@@ -14,16 +14,17 @@ from typing import Any, Generic, Self, TypeVar
 import gymnasium as gym
 import numpy as np
 
-from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.binding import bind
-from sarsa_gym.agents.driver import Budget, Engine
+from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.core import checks, extras
-from sarsa_gym.core.interrupts import insisting_on_ctrl_c
+from sarsa_gym.core.kernels import is_ours
 from sarsa_gym.core.protocol import Ints
 from sarsa_gym.envs.compiled import CompiledEnv, CopiedEnv, exact_model
 from sarsa_gym.envs.lookup import is_file, make_env
 from sarsa_gym.evaluation.exact import Judge
 from sarsa_gym.models.mdp import TabularMDP
+from sarsa_gym.running.binding import bind
+from sarsa_gym.running.budget import Budget
+from sarsa_gym.running.engine import Engine
 from sarsa_gym.spaces import descriptions
 from sarsa_gym.studies.arms import Arm
 from sarsa_gym.studies.batch import Batch, Tally, curve_points
@@ -122,15 +123,16 @@ def chunk_size(runs: int, budget: Budget) -> int:
 def run_job(job: Job, stop: threading.Event | None = None) -> Chunk:
     """Play a job's runs and sum them up."""
     setup, arm = job.setup.value, job.arm.value
-    compiled = job.compiled and extras.installed("numba")
+    compiled = job.compiled and extras.numba_problem() is None
     tally, exact = Tally.empty(len(job.seeds), setup.budget), []
     while (first := tally.run) < len(job.seeds):
         try:
             env = setup.make_env(compiled=compiled)
             agent = arm.agent(env, int(job.seeds[first]))
-            # A Batch cannot reset what a user's rule has added, nor hand over each table.
-            together = compiled and not setup.judge and agent.rule.restartable()
-            _play(agent, setup, tally, job.seeds[first : None if together else first + 1], stop)
+            # A Batch cannot hand over each table, and a user's class may start from its seed.
+            together = compiled and not setup.judge and is_ours(type(agent))
+            seeds = job.seeds[first : None if together else first + 1]
+            _play(agent, arm.agent(env, 0) if together else agent, setup, tally, seeds, stop)
             _close(env)
         except CancelledError:
             raise
@@ -145,17 +147,19 @@ def run_job(job: Job, stop: threading.Event | None = None) -> Chunk:
 
 
 def _play(
-    agent: Agent, setup: Setup, tally: Tally, seeds: Ints, stop: threading.Event | None
+    agent: Agent, twin: Agent, setup: Setup, tally: Tally, seeds: Ints, stop: threading.Event | None
 ) -> None:
-    binding = bind(agent.env, agent.table, agent.settings.use_action_mask, setup.reset_options)
-    with insisting_on_ctrl_c() as check, binding.applied_to(agent.rule):
-        batch = Batch.of(agent, setup.budget.loop(binding.task, agent.rule, tally), seeds)
-        engine = Engine(batch, batch.loop, binding)
-        while batch.position < len(seeds):
-            check()
-            if stop and stop.is_set():
-                raise CancelledError
-            engine.advance()
+    def between() -> int:
+        if stop and stop.is_set():
+            raise CancelledError
+        return checks.UNLIMITED
+
+    seat, spare = parts_of(agent).seat, parts_of(twin).seat
+    loop = bind(agent.env, seat, setup.budget, tally, setup.reset_options)
+    fresh = loop if twin is agent else bind(agent.env, spare, setup.budget, tally)
+    loop.task.seed(seat.player.draw_env_seed())
+    batch = Batch(loop, fresh, np.array(seeds, np.int64), seat.memory.sizes["state"])
+    Engine(agent.env, seat, loop, batch).run(between)
 
 
 def _close(env: Any) -> None:

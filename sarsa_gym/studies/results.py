@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from sarsa_gym.agents.driver import Budget
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, replacing
 from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.display.text import printable
 from sarsa_gym.evaluation import intervals
+from sarsa_gym.running.budget import Budget
 from sarsa_gym.studies.arms import Arm
 from sarsa_gym.studies.batch import Tally
 

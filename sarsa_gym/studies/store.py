@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sarsa_gym.agents.agent import algorithm_named
+from sarsa_gym.agents.registry import algorithm_named
 from sarsa_gym.core.files import PathLike, read_arrays, replacing
 from sarsa_gym.studies.arms import Arm
 from sarsa_gym.studies.batch import curve_points

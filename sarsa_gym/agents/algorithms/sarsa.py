@@ -1,9 +1,8 @@
 """SARSA (Rummery and Niranjan, 1994; Sutton and Barto, section 6.4)."""
 
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.algorithms.n_step import NStepRule
-from sarsa_gym.agents.rule import Rule
 from sarsa_gym.core.protocol import Step
+from sarsa_gym.learning.rule import Rule
 
 
 class SarsaRule(Rule):
@@ -11,23 +10,13 @@ class SarsaRule(Rule):
 
     needs_next_action = True
 
-    def update(self, step: Step) -> None:
-        future = 0.0 if step.terminated else self.q[step.next_state][step.next_action]
-        self.nudge(step.state, step.action, step.reward + self.gamma * future)
-
-
-class NStepSarsaRule(NStepRule):
-    """The target is n rewards and then Q(S', A') (section 7.2)."""
-
-    needs_next_action = True
-
-    def future(self, step: Step) -> float:
-        value: float = self.q[step.next_state][step.next_action]
-        return value
+    def target(self, step: Step) -> float:
+        future: float = self.q[step.next_state][step.next_action]
+        return step.reward + self.gamma * future
 
 
 class Sarsa(Agent, algorithm="sarsa"):
     """Learns the values of the policy that it plays, exploration included. See `Agent`."""
 
     rule_type = SarsaRule
-    n_step_rule_type = NStepSarsaRule
+    takes_n_steps = True

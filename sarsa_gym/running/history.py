@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from sarsa_gym.core.protocol import Bools, Buffer, Floats, Ints
+from sarsa_gym.core.kernels import Buffer
+from sarsa_gym.core.protocol import Bools, Floats, Ints
 
-FIRST_ROOM = 2**24
+_FIRST_ROOM = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Log:
     @classmethod
     def for_budget(cls, most_episodes: int) -> Self:
         """Return a log that will rarely have to grow. Its arrays take memory only as they fill."""
-        return cls.with_room_for(min(most_episodes, FIRST_ROOM))
+        return cls.with_room_for(min(most_episodes, _FIRST_ROOM))
 
     def record(self, total: float, length: int, truncated: bool) -> bool:
         """Note a finished episode, and return whether the loop should pause."""

@@ -1,0 +1,124 @@
+"""How a kernel class declares what it keeps.
+
+A *kernel class* is a dataclass whose fields are numbers, arrays and other kernel classes. Its
+methods are ordinary Python, which `sarsa_gym.jit` can also compile. Every field is state, which is
+saved with the agent and restarted between a study's runs, unless it is a `Setting` or `Constant`.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import Field, dataclass, field, fields, is_dataclass
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+_T = TypeVar("_T")
+_MOST_CACHED_ROWS = 100_000
+
+# A field that is only indexed: memoryviews suit CPython, and arrays suit compiled code.
+Buffer: TypeAlias = Any
+# A field that is not state.
+Setting: TypeAlias = Annotated[_T, "setting"]
+# A Setting on whose value compiled code is specialised.
+Constant: TypeAlias = Annotated[int, "setting", "constant"]
+
+
+@dataclass(frozen=True)
+class Declared:
+    """An array that is made, grown and checked for its owner.
+
+    The axes are "state", "action", "lane" (an episode under way), "handle" (a state as steps name
+    it, which for a table is the state itself) and "entry" (a list that a step lengthens by at most
+    one, and whose owner's `entries()` says how much is in use, which is never over `most` + 1).
+    """
+
+    fill: float
+    axes: tuple[str, ...]
+    dtype: Any
+    indexes: str | None  # Its values are positions on this axis,
+    counts: str | None  # or they run from 0 to the length of this one.
+
+
+def declared(
+    fill: float,
+    *axes: str,
+    dtype: Any = None,
+    indexes: str | None = None,
+    counts: str | None = None,
+) -> Any:
+    """Declare an array field. See `Declared`."""
+    array = Declared(fill, axes, dtype or np.asarray(fill).dtype, indexes, counts)
+    return field(default=None, kw_only=True, metadata={"declared": array})
+
+
+def per_state(start: float = 0.0) -> Any:
+    """Declare a field `x[state]`, with the type of `start`. It grows with the table."""
+    return declared(start, "state")
+
+
+def per_pair(start: float = 0.0) -> Any:
+    """Declare a field `x[state][action]`, with the type of `start`. It grows with the table."""
+    return declared(start, "state", "action")
+
+
+def per_lane(start: float = 0.0) -> Any:
+    """Declare a field `x[step.lane]`: one for each episode under way, as on a vector env."""
+    return declared(start, "lane")
+
+
+class Rows(dict[Any, Any]):
+    """A 2-D `array`, whose rows CPython reads several times faster than through NumPy."""
+
+    __slots__ = ("array", "fixed_width")
+
+    def __init__(self, array: Any, *, fixed_width: bool = True) -> None:
+        self.array, self.fixed_width = array, fixed_width
+
+    def __missing__(self, index: Any) -> Any:
+        if isinstance(index, tuple):
+            return self.array[index].item()
+        if super().__len__() >= _MOST_CACHED_ROWS:
+            self.clear()
+        return self.setdefault(index, self.array[index].data)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.array[index] = value
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.array, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return repr(self.array)
+
+
+fields_of: Callable[[Any], tuple[Field[Any], ...]] = functools.cache(fields)
+
+
+def is_ours(thing: Any) -> bool:
+    """Say whether a class or a function is this package's own."""
+    return str(thing.__module__).partition(".")[0] == "sarsa_gym"
+
+
+def marks(field_type: Any) -> tuple[str, ...]:
+    """Return whether a field's type says "setting" or "constant"."""
+    return getattr(field_type, "__metadata__", ())
+
+
+def restore(kernel: Any, fresh: Any) -> None:
+    """Give `kernel` the state of `fresh`, a kernel that was made in the same way."""
+    for each in fields_of(type(kernel)):
+        old, new = getattr(kernel, each.name), getattr(fresh, each.name)
+        if old is new or "setting" in marks(each.type):
+            continue
+        if is_dataclass(old):
+            restore(old, new)
+        elif isinstance(old, Rows | memoryview | np.ndarray):
+            np.asarray(old).flat[: np.size(new)] = np.ravel(new)
+        else:
+            object.__setattr__(kernel, each.name, new)

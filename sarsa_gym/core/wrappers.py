@@ -1,0 +1,19 @@
+"""Looking through an env's wrappers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """Yield each wrapper from the outside in, and then the env."""
+    yield env
+    if isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
+        yield from layers(env.env)
+
+
+def time_limit(env: Any) -> int | None:
+    """Return the smallest of an env's time limits, if it has any."""
+    limits = [getattr(layer, "_max_episode_steps", None) for layer in layers(env)]
+    return min((limit for limit in limits if limit is not None), default=None)

@@ -1,0 +1,78 @@
+"""Compiles a struct's `advance`, keeps the machine code on disk, and explains failures."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core import errors, types
+from numba.extending import intrinsic
+
+from sarsa_gym.jit.structs import OPTIONS, Struct, call_on_stack
+
+_PACKAGE = str(Path(__file__).parent.parent)
+_FRAME = re.compile(r'File "(.+?)", line (\d+):')
+_BOILERPLATE = re.compile(r"Failed in |- Resolution failure|With argument|No match")
+
+
+@functools.cache
+def entry(kind: Struct, signature: tuple[Any, ...], *, cache: bool) -> Callable[..., int]:
+    """Return `advance` as a function of the struct's address and a tuple of arguments."""
+    try:
+        if cache:
+            dispatcher = _dispatcher(kind, signature)
+            try:
+                dispatcher.enable_caching()
+                return _compile(dispatcher, signature)
+            except errors.NumbaError:
+                raise
+            except Exception:  # The cache is damaged or read-only, so do without it.
+                with contextlib.suppress(OSError):
+                    dispatcher._cache.flush()
+        return _compile(_dispatcher(kind, signature), signature)
+    except errors.NumbaError as error:
+        raise TypeError(_explain(str(error))) from None
+
+
+def _dispatcher(kind: Struct, signature: tuple[Any, ...]) -> Any:
+    @intrinsic
+    def advance(_: Any, address: Any, arguments: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            return call_on_stack(context, builder, kind, signature, *args)
+
+        return types.int64(types.int64, arguments), emit
+
+    # numba files its cache under the function's name, which here digests all the code inside.
+    function = FunctionType(_entry.__code__, {"__name__": __name__, "_advance": advance})
+    function.__qualname__ = kind.name
+    # A call with one argument plays a whole block, so other threads may run meanwhile.
+    return numba.njit(function, nogil=len(signature) == 1, **OPTIONS)
+
+
+def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> Callable[..., int]:
+    run: Callable[..., int] = dispatcher.compile((types.int64, types.Tuple(signature)))
+    return run
+
+
+def _explain(report: str) -> str:
+    report = re.sub(r"\x1b\[\d*m", "", report)
+    lines = (line.strip() for line in report.splitlines())
+    cause = next((line for line in lines if line and not _BOILERPLATE.match(line)), "")
+    frames = [(Path(file).resolve(), line) for file, line in _FRAME.findall(report)]
+    theirs = (f"{f.name}, line {n}: " for f, n in frames if not f.is_relative_to(_PACKAGE))
+    return (
+        f"cannot compile {next(theirs, '')}{re.sub('_[0-9a-f]{32}', '', cause)[:200]}; keep to "
+        "numbers, arrays and loops that allocate nothing, or learn on the uncompiled env"
+    )
+
+
+_advance: Any = None
+
+
+def _entry(address: int, arguments: tuple[Any, ...]) -> int:
+    result: int = _advance(address, arguments)
+    return result

@@ -1,0 +1,1 @@
+"""Running kernels on Gymnasium envs: budgets, blocks, translation and history."""

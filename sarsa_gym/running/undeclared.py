@@ -1,0 +1,39 @@
+"""Finds state that a user's kernel has not declared, before it can be lost."""
+
+import dis
+import functools
+from collections.abc import Iterator
+from dataclasses import Field
+from types import FunctionType
+from typing import Any
+
+from sarsa_gym.core.kernels import fields_of, is_ours
+
+
+def refuse_undeclared(kernel: Any) -> None:
+    """Raise TypeError if a user's kernel keeps state outside its fields."""
+    cls: type = type(kernel)
+    strays = {*getattr(kernel, "__dict__", ()), *_assigned_names(cls)}
+    if strays := strays - {field.name for field in fields_of(cls)}:
+        raise TypeError(
+            f"{cls.__name__}.{min(strays)} is not a dataclass field, so it could not be saved or "
+            f"restarted; put @dataclass on the class, and declare `{min(strays)}: float = 0.0`"
+        )
+
+
+@functools.cache
+def _assigned_names(cls: type) -> frozenset[str]:
+    """Return what a class's methods assign to on `self`, and fields that lack their @dataclass."""
+
+    def names() -> Iterator[str]:
+        for base in cls.__mro__:
+            for name, member in () if is_ours(base) else vars(base).items():
+                if isinstance(member, Field):
+                    yield name
+                steps = list(dis.get_instructions(member)) if type(member) is FunctionType else []
+                for before, step in zip(steps, steps[1:], strict=False):  # noqa: RUF007
+                    on_self = "self" in str(before.argval) or hasattr(cls, str(step.argval))
+                    if step.opname == "STORE_ATTR" and on_self:
+                        yield step.argval
+
+    return frozenset(names())

@@ -1,0 +1,118 @@
+"""Action masks: where envs put them, and the forms that they come in."""
+
+import functools
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sarsa_gym.core.protocol import Bools
+from sarsa_gym.core.wrappers import layers
+from sarsa_gym.spaces.codecs import NOT_A_MEMBER, Array, Choice, Codec, Product
+
+KEY = "action_mask"
+
+
+class _BadMaskError(ValueError):
+    """Its message ends a sentence that begins "the action mask ..."."""
+
+
+def mask_method(env: Any) -> Callable[[], Any] | None:
+    """Return sb3-contrib's `action_masks`, from the outermost layer that has the env's actions."""
+    for layer in layers(env):
+        if layer.action_space != env.action_space or not getattr(layer, "has_action_masks", True):
+            break
+        if callable(method := getattr(layer, "action_masks", None)):
+            found: Callable[[], Any] = method
+            return found
+    return None
+
+
+def mask_in(observation: Any) -> Any:
+    """Return the mask that an observation or a batch holds, as PettingZoo's do, or None."""
+    if isinstance(observation, list) and observation and isinstance(observation[0], Mapping):
+        return [each[KEY] for each in observation] if KEY in observation[0] else None
+    return observation.get(KEY) if isinstance(observation, Mapping) else None
+
+
+def read_mask(actions: Codec, mask: Any, *, end_to_end: bool = False) -> Bools:
+    """Return one flag for each action. `end_to_end` says that it comes in sb3-contrib's form."""
+    try:
+        return np.asarray(_read(actions, mask, end_to_end))
+    except _BadMaskError as error:
+        problem = str(error)
+    except NOT_A_MEMBER:
+        problem = (
+            f"has the wrong length; give a flag for each of the {actions.size} actions or a mask "
+            "for each part of an action, or set use_action_mask=False"
+        )
+    raise ValueError(f"the action mask {reprlib.repr(mask)} {problem}")
+
+
+def read_masks(actions: Codec, masks: Any, count: int) -> Bools:
+    """Return (count, actions) flags, from a mask for each of `count` states or one for all."""
+    if isinstance(masks, list | np.ndarray) and len(masks) == count and not np.isscalar(masks[0]):
+        table = np.asarray(masks) if isinstance(masks[0], list | np.ndarray) else np.empty(0)
+        plain = table.shape == (count, actions.size) and not isinstance(actions, Array)
+        if plain and (table.dtype == bool or ((table == 0) | (table == 1)).all()):
+            return table.astype(bool, copy=False)
+        return np.array([read_mask(actions, mask) for mask in masks])
+    return np.broadcast_to(read_mask(actions, masks), (count, actions.size))
+
+
+def _read(actions: Codec, mask: Any, end_to_end: bool = False) -> Any:
+    if mask is None:
+        return np.ones(actions.size, bool)
+    in_parts = isinstance(mask, Mapping) or (isinstance(mask, tuple) and not np.isscalar(mask[0]))
+    if in_parts and isinstance(actions, Product):
+        return _combined(map(_read, actions.parts, actions.unpack(mask)))
+    if in_parts and isinstance(actions, Choice):
+        return np.concatenate([_read(*pair) for pair in zip(actions.parts, mask, strict=True)])
+    if in_parts and isinstance(actions, Array):
+        return _combined(_flags(*pair) for pair in zip(_leaves(mask), actions.sizes, strict=True))
+    if isinstance(actions, Array):
+        return _read_flat(actions, np.asarray(mask), end_to_end)
+    return _flags(mask, actions.size)
+
+
+def _read_flat(actions: Array, mask: Any, end_to_end: bool) -> Any:
+    if mask.shape == actions.shape and actions.dtype == np.int8 and set(actions.sizes) == {2}:
+        # Gymnasium's form for MultiBinary: 0 or 1 fixes a bit, and 2 leaves it free.
+        if not np.isin(mask, (0, 1, 2)).all():
+            raise _BadMaskError("must hold only 0, 1 and 2")
+        return _combined(np.array([bit != 1, bit != 0]) for bit in mask.ravel())
+    if mask.size != sum(actions.sizes):
+        return _flags(mask, actions.size)
+    flags = _flags(mask, mask.size)
+    joined = _combined(np.split(flags, np.cumsum(actions.sizes)[:-1]))
+    if end_to_end or mask.size != actions.size or (joined == flags).all():
+        return joined
+    if joined.any():
+        raise _BadMaskError(
+            "could be a flag for each joint action, or the parts' masks end to end; give a tuple "
+            "with a mask for each part, return the second form from action_masks(), "
+            "or make the actions Discrete"
+        )
+    return flags
+
+
+def _flags(mask: Any, size: int) -> Any:
+    if mask is None:
+        return np.ones(size, bool)
+    given = np.asarray(mask)
+    if given.shape not in ((size,), (1, size)):
+        raise ValueError
+    flags = given.astype(bool)
+    if np.count_nonzero(flags != given):
+        raise _BadMaskError("must hold only 0 and 1")
+    return flags.reshape(size)
+
+
+def _leaves(mask: Any) -> list[Any]:
+    nested = isinstance(mask, tuple) and not np.isscalar(mask[0])
+    return [leaf for part in mask for leaf in _leaves(part)] if nested else [mask]
+
+
+def _combined(parts: Any) -> Any:
+    return functools.reduce(np.logical_and.outer, parts).ravel()

@@ -1,0 +1,155 @@
+"""Which row stands for an observation, and which column for an action."""
+
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sarsa_gym.core.protocol import Ints
+from sarsa_gym.spaces import descriptions
+from sarsa_gym.spaces.codecs import NOT_A_MEMBER, Choice, Integer, Product
+
+MAX_CELLS = 100_000_000
+MAX_ACTIONS = 100_000
+_DENSE_CELLS = 1_000_000  # Past this, spaces other than Discrete get their rows on demand.
+_FIRST_ROWS = 29
+
+
+class Actions:
+    """Numbers the members of an action space."""
+
+    def __init__(self, space: descriptions.Description) -> None:
+        self.space, self.codec = space, descriptions.make_codec(space)
+        self.size = self.codec.size
+        if self.size > MAX_ACTIONS:
+            raise ValueError(
+                f"the action space {descriptions.show(space)} has more than the limit of "
+                f"{MAX_ACTIONS:,} actions; use a smaller or coarser one"
+            )
+
+    def __getitem__(self, column: int) -> Any:
+        return self.codec.member(self.codec.key_at(column))
+
+    def column(self, action: Any) -> int:
+        """Invert indexing."""
+        try:
+            key = self.codec.key(action)
+            self.codec.check(key)
+        except NOT_A_MEMBER:
+            raise ValueError(
+                f"the action {reprlib.repr(action)} is outside the action space, "
+                f"{descriptions.show(self.space)}"
+            ) from None
+        return self.codec.index(key)
+
+
+class Observations:
+    """Checks the members of an observation space, and tells one from a batch."""
+
+    def __init__(self, space: descriptions.Description) -> None:
+        self.space, self.codec = space, descriptions.make_codec(space)
+
+    def key(self, observation: Any) -> Any:
+        """Return an observation's hashable form. Bounds are left to `checked`."""
+        try:
+            return self.codec.key(observation)
+        except NOT_A_MEMBER:
+            raise self.outside(observation) from None
+
+    def checked(self, observation: Any) -> Any:
+        """Return the key of an observation that is in the space."""
+        key = self.key(observation)
+        try:
+            self.codec.check(key)
+        except ValueError:
+            raise self.outside(observation) from None
+        return key
+
+    def split(self, given: Any) -> list[Any] | None:
+        """Return the observations of a batch, or None if `given` is one observation."""
+        try:
+            if self._lists_members(given):
+                return list(given)
+            return list(self.codec.split(given)) if self.codec.is_batch(given) else None
+        except NOT_A_MEMBER:
+            raise self.outside(given) from None
+
+    def outside(self, observation: Any) -> ValueError:
+        """Return the error for an observation that is not in the space."""
+        return ValueError(
+            f"the observation {reprlib.repr(observation)} is outside the observation space, "
+            f"{descriptions.show(self.space)}; fix the observation or the env's observation_space"
+        )
+
+    def _lists_members(self, given: Any) -> bool:
+        """For a space with parts, a tuple holds their columns, but a list or array holds rows."""
+        if not isinstance(self.codec, Product | Choice) or not isinstance(given, list | np.ndarray):
+            return False
+        try:
+            self.codec.key(given)
+        except NOT_A_MEMBER:
+            return True
+        return np.ndim(given[0]) > 0 and self.codec.is_batch(given)
+
+
+class Numbering(Observations):
+    """Has a row for every observation if the space is small, and else for each one seen.
+
+    In the second case, the first spare row stands for all the unseen ones.
+    """
+
+    def __init__(
+        self, space: descriptions.Description, n_actions: int, grow: Callable[[int], None]
+    ) -> None:
+        super().__init__(space)
+        most = MAX_CELLS if isinstance(self.codec, Integer) else _DENSE_CELLS
+        self.dense = self.codec.size * n_actions <= most
+        self.room = self.codec.size if self.dense else _FIRST_ROWS
+        self.known: dict[Any, int] = {}  # The rows of keys that have been checked.
+        self._n_actions, self._grow = n_actions, grow
+
+    def __len__(self) -> int:
+        return self.codec.size if self.dense else len(self.known)
+
+    def observation(self, rows: Any) -> list[Any]:
+        """Return what some rows stand for."""
+        key_at = self.codec.key_at if self.dense else list(self.known).__getitem__
+        return [self.codec.member(key_at(row)) for row in rows]
+
+    def find(self, observation: Any, lane: int = 0) -> int:
+        """Return an observation's row, without making one."""
+        if (row := self.known.get(self.key(observation))) is not None:
+            return row
+        key = self.checked(observation)
+        return self.known.setdefault(key, self.codec.index(key)) if self.dense else len(self.known)
+
+    def admit(self, observation: Any, lane: int = 0) -> int:
+        """Return an observation's row, making it if it is new."""
+        row = self.find(observation)
+        if not self.dense and row == len(self.known):
+            if row + 1 == self.room:
+                self._double()
+            self.known[self.key(observation)] = row
+        return row
+
+    def find_all(self, given: Any) -> tuple[Ints, bool]:
+        """Return the rows for one observation or a batch, and whether it was a batch."""
+        try:
+            if self.dense and not self._lists_members(given) and self.codec.is_batch(given):
+                return self.codec.indices(given), True
+        except NOT_A_MEMBER:
+            raise self.outside(given) from None
+        members = self.split(given)
+        rows = list(map(self.find, [given] if members is None else members))
+        return np.array(rows, np.int64), members is not None
+
+    def _double(self) -> None:
+        room = min(2 * self.room, MAX_CELLS // self._n_actions + 1)
+        if room <= self.room:
+            raise ValueError(
+                f"{len(self):,} states with {self._n_actions:,} actions fill the table's limit of "
+                f"{MAX_CELLS:,} values; give the agent coarser observations"
+            )
+        self._grow(room)
+        self.room = room
