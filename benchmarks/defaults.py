@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import blackjack
 import gymnasium as gym
 import numpy as np
 from measure import heading, random_edges, random_lake, random_map, row
@@ -32,16 +31,8 @@ def report_known(name: str, env: gym.Env[Any, Any], budget: dict[str, int]) -> N
 
 
 def report_blackjack(budget: dict[str, int]) -> None:
-    """Trains on the real env, and scores on the model."""
-    mdp = blackjack.model()
-
-    def score(agent: sg.Agent) -> float:
-        policy = [agent.predict(state[:3])[0] for state in blackjack.STATES]
-        return sg.policy_value(mdp, [*policy, 0, 0, 0], gamma=1).start_value
-
-    report(
-        "Blackjack-v1", gym.make("Blackjack-v1"), budget, score, sg.solve(mdp, gamma=1).start_value
-    )
+    judge = Judge.of(env := gym.make("Blackjack-v1"))
+    report("Blackjack-v1", env, budget, judge.exact_return, judge.optimal_return())
 
 
 def share_optimal(env_id: str, episodes: int, runs: int = 2000) -> None:

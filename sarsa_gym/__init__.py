@@ -1,4 +1,4 @@
-"""SARSA for Gymnasium. Importing it registers the chain, the grid and the windy grid."""
+"""SARSA for Gymnasium. Importing it registers the built-in tasks."""
 
 import lazy_loader
 

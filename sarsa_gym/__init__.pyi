@@ -15,6 +15,7 @@ from .envs.compiled import compile as compile
 from .envs.loading import graph_env as graph_env
 from .envs.loading import load_env as load_env
 from .envs.loading import map_env as map_env
+from .envs.loading import model_env as model_env
 from .envs.tabular import TabularEnv as TabularEnv
 from .evaluation.exact import Score as Score
 from .evaluation.exact import score as score
@@ -27,10 +28,14 @@ from .learning.schedules import Inverse as Inverse
 from .learning.schedules import Linear as Linear
 from .models.mdp import TabularMDP as TabularMDP
 from .running.history import History as History
+from .solver import PolicyRate as PolicyRate
 from .solver import PolicyValue as PolicyValue
+from .solver import RateSolution as RateSolution
 from .solver import Solution as Solution
+from .solver import policy_rate as policy_rate
 from .solver import policy_value as policy_value
 from .solver import solve as solve
+from .solver import solve_rate as solve_rate
 from .studies import study as study
 from .studies.results import StudyResult as StudyResult
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import sarsa_gym as sg
 from sarsa_gym.core import files
+from sarsa_gym.display.text import terminal_names
 
 MAP = "S.#\n.HG\n"
 HEADER = "state,action,next_state,probability,reward\n"
@@ -235,3 +236,80 @@ def test_size_limits(load, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
     with pytest.raises(ValueError, match="the limit is 10"):
         load(EDGES)
+
+
+@pytest.mark.parametrize(
+    ("text", "symbols"),
+    [
+        ("P.%\n..E\n", {"%": "#", "P": "S", "E": "G"}),
+        ("S X\n  G\n", {"X": "#", " ": "."}),
+        ("\nS X  \n  G \n\n", {"X": "#", " ": "."}),
+        ("2,0,1\n0,0,3\n", {0: ".", 1: "#", 2: "S", 3: "G"}),
+        (" 1  0 -1\n 0  0 10\n", {"0": ".", "1": "S", "-1": "#", "10": "G"}),
+        ("S#.\n##G\n", {"#": ".", ".": "#"}),
+    ],
+)
+def test_other_peoples_maps(load, text, symbols):
+    env = load(text, "a.txt", symbols=symbols)
+    assert env.unwrapped.mdp.layout.cells == ("S.#", "..G")
+    assert table(gym.make(env.spec.from_json(env.spec.to_json()))) == table(env)
+
+
+def test_spaces_at_the_edge_of_a_map():
+    def cells(rows):
+        return sg.map_env(rows, symbols={" ": "."}).unwrapped.mdp.layout.cells
+
+    assert cells(["S#G ", "    "]) == ("S#G.", "....")
+    assert cells("S#G\n #\n   \n") == ("S#G", ".#.", "...")
+    assert cells("#S G#  \n\n#####  ") == ("#S.G#", "#####")
+    with pytest.raises(ValueError, match="line 2 is empty"):
+        cells("S G\n\n # ")
+    grid = sg.map_env([[1, 0, 10]], symbols={1: "S", 0: ".", 10: "G"})
+    assert grid.unwrapped.mdp.layout.cells == ("S.G",)
+
+
+def test_other_peoples_columns(load):
+    text = "From,To Node,cost,state\na,b,2,Ohio\n"
+    columns = {"from": "state", "to node": "next_state", "COST": "reward", "state": "notes"}
+    assert table(load(text, columns=columns)) == table(sg.graph_env([("a", "b", 2)]))
+    env = sg.graph_env([{"from": "a", "next_state": "b", "reward": 2}], columns=columns)
+    assert env.unwrapped.mdp.index("b") == 1
+
+
+def test_refusals_name_the_options(load):
+    with pytest.raises(ValueError, match="symbols={'%': '#'}"):
+        sg.map_env("S%G")
+    with pytest.raises(ValueError, match="unknown cell in symbols 'WALL'"):
+        sg.map_env("S%G", symbols={"%": "wall"})
+    with pytest.raises(ValueError, match="columns={'from': 'state', 'to': 'next_state'}"):
+        load("from,to,reward\na,b,1\n")
+    with pytest.raises(ValueError, match="unknown target in columns 'from'"):
+        load("from,to,reward\na,b,1\n", columns={"state": "from"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "observation,action,reward,next_observation,terminated\n0,1,0,1,False\n",
+        "obs;actions;rewards;next_obs\n0;1;0;1\n",
+        "state,action,reward,next_state,done\n0,1,0,1,0\n",
+        "state,action,reward,next_state\n0,1,0,1\n0,1,0,1\n",
+        "state,action,reward,next_state\n0,1,0,1\n0,1,0,2\n",
+    ],
+)
+def test_a_log_is_sent_to_learn_from(load, text):
+    with pytest.raises(ValueError, match="agent.learn_from.*sarsa-gym train --log FILE"):
+        load(text)
+
+
+@pytest.mark.parametrize(("name", "slip"), [("station", "staton"), ("at work", "at wrok")])
+def test_a_misspelt_state_gets_a_warning(name, slip):
+    with pytest.warns(UserWarning, match=f"{slip!r} has no edges.*misspelling of {name!r}"):
+        env = sg.graph_env([("home", slip, 0), ("home", name, 0), (name, "end", 1)])
+    assert terminal_names(env.unwrapped.mdp) == [slip, "end"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_series_of_names_gets_none():
+    for name, end in ("state 10", "state 11"), ("room A", "room B"), ("employed", "unemployed"):
+        assert terminal_names(sg.graph_env([(name, end, 0)]).unwrapped.mdp) == [end]

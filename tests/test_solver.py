@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 
 import sarsa_gym as sg
 from sarsa_gym.models.graphs import Edge, graph_model
-from sarsa_gym.solver import never_ends
+
+
+def never_ends(mdp, policy):
+    return sg.score(policy, sg.TabularEnv(mdp)).loops
 
 
 def graph(*edges):

@@ -110,8 +110,9 @@ def test_a_leap_stops_where_the_best_action_changes():
 
 
 def test_a_large_ring_under_a_huge_limit():
-    mdp = graph(*((f"s{s}", f"s{(s + 1) % 150}", 1) for s in range(150)))
-    assert sg.policy_value(mdp, [0] * 150, gamma=1, horizon=10**9).start_value == 10**9
+    edges = ((f"s{s}", f"s{(s + hop) % 150}", 1, "x", 0.5) for s in range(150) for hop in (1, 2))
+    value = sg.policy_value(graph(*edges), [0] * 150, gamma=1, horizon=10**9)
+    assert value.start_value == pytest.approx(10**9, rel=1e-12)
 
 
 @settings(max_examples=8)

@@ -76,6 +76,9 @@ class Report:
             lines.append(
                 f"Exact return: {_figure(score.exact_return)} (optimum "
                 f"{_figure(score.optimal_return)})"
+                if score.exact_return is not None
+                else f"Exact reward per step: {_figure(score.reward_rate)} (optimum "
+                f"{_figure(score.optimal_reward_rate)})"
             )
             if score.optimal_states is not None:
                 gamma = self.agent.settings.gamma
@@ -83,7 +86,7 @@ class Report:
                     f"Optimal at gamma {gamma:g} in {score.optimal_states:,} "
                     f"of {score.states:,} states"
                 )
-            if score.loops:
+            if score.loops and score.reward_rate is None:
                 remedy = (
                     "a higher gamma or other rewards"
                     if score.optimal_states == score.states
@@ -99,5 +102,5 @@ class Report:
         return "\n".join(lines)
 
 
-def _figure(value: float) -> str:
-    return "undefined" if math.isnan(value) else f"{value:.5g}"
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None or math.isnan(value) else f"{value:.5g}"

@@ -13,7 +13,8 @@ from sarsa_gym.models.layouts import GridLayout
 from sarsa_gym.models.mdp import TabularMDP
 
 _SIDE = 512
-_AGENT, _INK = sketch.PALETTE[0], "#222222"
+_AGENT, _WIND, _INK = sketch.PALETTE[0], sketch.PALETTE[5], "#222222"
+_MOST_PARALLEL = 4
 
 
 def draw_frame(mdp: TabularMDP, state: int) -> NDArray[np.uint8]:
@@ -32,6 +33,10 @@ def _grid(layout: GridLayout, state: int) -> Image.Image:
             cell, corner = layout.cells[row][column], complex(x, y) * side
             centre = corner + complex(side, side) / 2
             pen.rectangle(_box(centre, side / 2), sketch.CELL_COLOURS.get(cell, "white"), "#BBBBBB")
+            if cell != "#" and layout.wind and (push := layout.wind[column]):
+                for gust in range(min(abs(push), 4)):  # One chevron for each cell of push.
+                    bends = [complex(dx, abs(dx) + 0.16 * gust - 0.36) for dx in (-0.18, 0, 0.18)]
+                    pen.line([_point(centre + side * np.sign(push) * at) for at in bends], _WIND, 2)
             if cell in "GHC":
                 pen.text(_point(centre), cell, _INK, _font(side * 5 // 8, wide=False), "mm")
             if divmod(state, layout.shape[1]) == (row, column):
@@ -40,26 +45,22 @@ def _grid(layout: GridLayout, state: int) -> Image.Image:
 
 
 def _graph(mdp: TabularMDP, state: int) -> Image.Image:
-    shown = list(range(mdp.n_states)) if mdp.n_states <= sketch.MAX_NODES else []
-    shown = (
-        shown or list(dict.fromkeys([state, *sketch.edges_from(mdp, state)]))[: sketch.MAX_NODES]
-    )
-    shown = [node for node in shown if node == state or text.state_name(mdp, node)]
+    if mdp.n_states > 4 * sketch.MAX_NODES or len(shown := sketch.nodes(mdp)) > sketch.MAX_NODES:
+        shown = list(dict.fromkeys([state, *sketch.edges_from(mdp, state)]))[: sketch.MAX_NODES]
     middle, radius = complex(_SIDE, _SIDE) / 2, min(36, 480 // len(shown))
     places = {s: middle + 0.38 * _SIDE * at.conjugate() for s, at in sketch.ring(shown).items()}
     image = Image.new("RGB", (_SIDE, _SIDE), "white")
     pen = ImageDraw.Draw(image)
     for source, place in places.items():
         colour, width = (_AGENT, 3) if source == state else ("#999999", 1)
-        for target in sketch.edges_from(mdp, source).keys() & places.keys():
-            if target == source:
-                outwards = (place - middle) / abs(place - middle)
-                pen.ellipse(_box(place + outwards * radius, radius / 2), None, colour, width)
-                continue
-            heading = (places[target] - place) / abs(places[target] - place)
-            tip = places[target] - heading * radius
-            pen.line([_point(place), _point(tip)], colour, width)
-            pen.polygon([_point(tip + heading * barb) for barb in (0, -14 + 6j, -14 - 6j)], colour)
+        for target, actions in sketch.edges_from(mdp, source).items():
+            for rank in range(min(len(actions), _MOST_PARALLEL) if target in places else 0):
+                if target == source:
+                    outwards = (place - middle) / abs(place - middle)
+                    loop = _box(place + outwards * radius * 0.8, radius * (0.45 + 0.12 * rank))
+                    pen.ellipse(loop, None, colour, width)
+                else:
+                    _arrow(pen, _arc(place, places[target], rank), radius, colour, width)
     for node, place in places.items():
         fill = "#D6EAF8" if mdp.live[node] else sketch.CELL_COLOURS["G"]
         pen.ellipse(_box(place, radius), fill, *((_AGENT, 7) if node == state else (_INK, 1)))
@@ -67,6 +68,19 @@ def _graph(mdp: TabularMDP, state: int) -> Image.Image:
         font = _font(16, wide=not name.isascii())
         pen.text(_point(place), name, _INK, font, "mm", stroke_width=2, stroke_fill=fill)
     return image
+
+
+def _arc(start: complex, end: complex, rank: int) -> Any:
+    """Each edge bends to its own left, and each parallel one further, so that none overlap."""
+    along, heading = np.linspace(0, 1, 100), (end - start) / abs(end - start)
+    return start + (end - start) * along - 1j * heading * (50 + 90 * rank) * along * (1 - along)
+
+
+def _arrow(pen: ImageDraw.ImageDraw, arc: Any, gap: float, colour: str, width: int) -> None:
+    arc = arc[abs(arc - arc[-1]) >= gap]
+    heading = (arc[-1] - arc[-2]) / abs(arc[-1] - arc[-2])
+    pen.line([_point(at) for at in arc], colour, width)
+    pen.polygon([_point(arc[-1] + heading * barb) for barb in (0, -12 + 5j, -12 - 5j)], colour)
 
 
 def _point(at: complex) -> tuple[float, float]:

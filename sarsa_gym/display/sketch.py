@@ -25,6 +25,12 @@ def ring(states: Sequence[int]) -> dict[int, complex]:
     return {s: complex(math.cos(a), math.sin(a)) for s, a in zip(states, angles, strict=True)}
 
 
+def nodes(mdp: TabularMDP) -> list[int]:
+    """Return the states to draw: all but those that only fill gaps in the user's numbers."""
+    names = getattr(mdp.layout, "state_names", None)
+    return [state for state in range(mdp.n_states) if not names or names[state]]
+
+
 def edges_from(mdp: TabularMDP, state: int) -> dict[int, list[int]]:
     """Return, for each state that `state` can lead to, the legal actions that can."""
     edges: dict[int, list[int]] = {}

@@ -33,6 +33,11 @@ def state_name(mdp: TabularMDP, state: int) -> str:
     return str(state)
 
 
+def terminal_names(mdp: TabularMDP) -> list[str]:
+    """Return the names of the states in which some episode ends."""
+    return [state_name(mdp, state) for state in mdp.endings().tolist()]
+
+
 def action_names(mdp: TabularMDP, state: int) -> dict[int, str]:
     """Return the name of each legal action of a state."""
     if isinstance(mdp.layout, GraphLayout):
@@ -59,10 +64,13 @@ def frame(mdp: TabularMDP, state: int) -> str:
         return f"[{state_name(mdp, state)}]" + (f" -> {choices}\n" if choices else "\n")
     rows, columns = window(layout, state)
     here = divmod(state, layout.shape[1])
-    return "".join(
+    wind = [str(push) if 0 <= push < 10 else "v^"[push > 0] for push in layout.wind]
+    below = " ".join(wind[c] for c in columns) + " wind\n" if wind else ""
+    picture = "".join(
         " ".join("@" if (r, c) == here else layout.cells[r][c] for c in columns) + "\n"
         for r in rows
     )
+    return picture + below
 
 
 def policy_grid(mdp: TabularMDP, policy: Ints) -> str:

@@ -88,7 +88,7 @@ def exact_model(env: gym.Env[Any, Any]) -> tuple[TabularMDP, int | None]:
         if getattr(core, "render_mode", None) == "human":
             raise ValueError("render_mode='human' draws each step; make the env without it")
         toy_text.trusted_core(env)
-        if not toy_text.is_known(type(core)):
+        if hasattr(core, "P") and not toy_text.is_known(type(core)):
             raise ValueError(
                 f"{type(core).__name__} is a class or subclass whose step "
                 "is not known to follow P; "

@@ -1,10 +1,8 @@
-"""Users' own tasks, from a file or from Python data."""
+"""Users' own tasks, from a file, from Python data or from a function."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from fractions import Fraction
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +12,13 @@ from gymnasium.envs.registration import EnvSpec
 
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, read_text
+from sarsa_gym.envs.doubts import review
 from sarsa_gym.envs.edge_text import COLUMNS, clean_name, given_edges, read_edges
 from sarsa_gym.envs.map_text import read_map
 from sarsa_gym.envs.tabular import TabularEnv
+from sarsa_gym.models.functions import MAX_STATES, Actions, Outcomes, function_model
 from sarsa_gym.models.graphs import graph_model
 from sarsa_gym.models.grids import GridOptions, grid_model
-from sarsa_gym.models.layouts import GridLayout
-from sarsa_gym.models.mdp import TabularMDP
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 
@@ -28,16 +26,18 @@ SUFFIXES = (".txt", ".csv", ".tsv")
 class MapEnv(TabularEnv):
     """A gridworld, from a map's text and the fields of GridOptions."""
 
-    options = tuple(field.name for field in fields(GridOptions))
+    options = ("symbols", *(field.name for field in fields(GridOptions)))
 
-    def __init__(self, text: str, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(grid_model(read_map(text), GridOptions(**options)), render_mode)
+    def __init__(
+        self, text: str, render_mode: str | None = None, symbols: Any = None, **options: Any
+    ) -> None:
+        super().__init__(grid_model(read_map(text, symbols), GridOptions(**options)), render_mode)
 
 
 class EdgeListEnv(TabularEnv):
     """A graph, from an edge list's text or rows. `start` names one state, or several."""
 
-    options = ("start",)
+    options = ("start", "columns")
 
     def __init__(
         self,
@@ -46,10 +46,11 @@ class EdgeListEnv(TabularEnv):
         start: Any = None,
         first_line: int = 1,
         edges: Iterable[Sequence[str]] | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
         if start is not None:
             start = map(clean_name, start if isinstance(start, list) else [start])
-        rows = read_edges(text, first_line) if edges is None else given_edges(edges)
+        rows = read_edges(text, columns, first_line) if edges is None else given_edges(edges)
         super().__init__(graph_model(rows, start), render_mode)
 
 
@@ -63,7 +64,8 @@ class _Rows(tuple[tuple[str, ...], ...]):
 def load_env(path: PathLike, **options: Any) -> gym.Env[int, int]:
     """Return the task in a text map (`.txt`) or an edge list (`.csv`, `.tsv`).
 
-    The options are those of `map_env` or `graph_env`.
+    The options are those of `map_env` or `graph_env`. For a header with other names, give
+    `columns`, such as `{"from": "state", "to": "next_state"}`.
     """
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise TypeError("load_env takes a file's path; for Python data, use map_env or graph_env")
@@ -82,10 +84,13 @@ def map_env(rows: str | Iterable[Any], **options: Any) -> gym.Env[int, int]:
 
     Cells are S start, G goal, # wall, . or F floor, H hole and C cliff. The options are
     `step_reward`, `goal_reward`, `hole_reward`, `cliff_reward`, `slip`, `wind`, `stochastic_wind`,
-    `king_moves`, `max_episode_steps` and `render_mode`.
+    `king_moves`, `max_episode_steps` and `render_mode`. For a map with other cells, give `symbols`,
+    such as `{"%": "#", " ": "."}`.
     """
     if not isinstance(rows, str):
-        rows = "\n".join("".join(np.atleast_1d(np.asarray(row, str))) for row in rows)
+        # Commas keep a 1 and a 0 from being read as a 10.
+        gap = "," * any(len(str(symbol)) > 1 for symbol in options.get("symbols") or ())
+        rows = "\n".join(gap.join(np.atleast_1d(np.asarray(row, str))) for row in rows)
     return _make(MapEnv, options, text=rows)
 
 
@@ -94,16 +99,49 @@ def graph_env(
 ) -> gym.Env[int, int]:
     """Return the task of a graph. Each edge is (state, next_state, reward[, action, probability]).
 
-    An edge can also be a dict with those keys. The options are `start`, `max_episode_steps` and
-    `render_mode`. In an error, "line n" is the nth edge.
+    An edge can also be a dict with those keys. The options are `start`, `columns`,
+    `max_episode_steps` and `render_mode`. In an error, "line n" is the nth edge.
     """
-    return _make(EdgeListEnv, options, edges=_Rows(map(_cells, edges)))
+    columns = options.pop("columns", None) or {}
+    return _make(EdgeListEnv, options, edges=_Rows(_cells(edge, columns) for edge in edges))
 
 
-def _cells(edge: Sequence[Any] | Mapping[str, Any]) -> tuple[str, ...]:
+def model_env(
+    outcomes: Outcomes,
+    *,
+    start: Any,
+    actions: Actions,
+    max_episode_steps: int | None = None,
+    render_mode: str | None = None,
+    max_states: int = MAX_STATES,
+    progress: bool | None = None,
+) -> gym.Env[int, int]:
+    """Return the task that a function describes. States and actions are any hashable values.
+
+    The env numbers them, and `mdp.index(state)` and `mdp.named(policy)` translate. Whole numbers
+    keep their own, except that a list of actions is numbered by position.
+
+    Args:
+        outcomes: Gives (probability, next state, reward, terminated) rows for a (state, action).
+        start: The first state, a list of equally likely ones, or a dict of their probabilities.
+        actions: A list, or a function that gives a state's list. A state with none is terminal.
+        max_episode_steps: A time limit.
+        render_mode: As for `gym.make`.
+        max_states: The walk from the start stops with an error past this many states.
+        progress: Whether to show a progress bar. By default, a terminal gets one after 2 seconds.
+    """
+    mdp = function_model(
+        outcomes, start, actions, checks.integer("max_states", max_states), progress
+    )
+    kwargs = {"mdp": mdp, "render_mode": render_mode}
+    return _from_spec("SarsaModel-v0", "sarsa_gym:TabularEnv", kwargs, max_episode_steps)
+
+
+def _cells(edge: Sequence[Any] | Mapping[str, Any], columns: Mapping[str, str]) -> tuple[str, ...]:
     if isinstance(edge, Mapping):
-        checks.names("edge key", edge, COLUMNS)
-        edge = [edge.get(name) for name in COLUMNS]
+        renamed = {columns.get(key, key): value for key, value in edge.items()}
+        checks.names("edge key", renamed, (*COLUMNS, "notes"))
+        edge = [renamed.get(name) for name in COLUMNS]
     return tuple(["" if cell is None else str(cell).strip() for cell in edge])
 
 
@@ -119,35 +157,17 @@ def _make(
     checks.names("option", options, (*cls.options, "max_episode_steps", "render_mode"))
     # The spec holds the text itself, as JSON data, so it outlives the file and can be sent away.
     given = {name: _plain(value) for name, value in options.items()}
-    if (limit := given.pop("max_episode_steps", None)) is not None:
-        limit = checks.integer("max_episode_steps", limit)
-    spec = EnvSpec(
-        f"Sarsa{cls.__name__.removesuffix('Env')}-v0",
-        f"{__name__}:{cls.__name__}",
-        max_episode_steps=limit,
-        order_enforce=False,
-        disable_env_checker=True,
-        kwargs=source | given,
+    limit, name = given.pop("max_episode_steps", None), cls.__name__
+    env = _from_spec(
+        f"Sarsa{name.removesuffix('Env')}-v0", f"{__name__}:{name}", source | given, limit
     )
-    env = gym.make(spec)
-    _check_ends(env.get_wrapper_attr("mdp"), limit)
+    review(env.get_wrapper_attr("mdp"), limit)
     return env
 
 
-def _check_ends(mdp: TabularMDP, limit: int | None) -> None:
-    """A task may have no end. One that has an end out of reach is probably a slip."""
-    endings = mdp.endings()
-    if isinstance(layout := mdp.layout, GridLayout):
-        cells, way = "".join(layout.cells), "a G or H cell"
-        has_end = "G" in cells or "H" in cells
-        if len(endings) and "G" in cells and all(cells[state] != "G" for state in endings):
-            warnings.warn("no G cell can be reached, so every episode ends in a hole", stacklevel=4)
-    else:
-        assert layout
-        edgeless = np.diff(layout.first_edge) == 0
-        has_end, way = any(compress(layout.state_names, edgeless)), "a state with no edges"
-    if has_end and not len(endings):
-        problem = "no terminal state can be reached from the start"
-        if limit is None:
-            raise ValueError(f"{problem}; open a way to {way}, or set max_episode_steps")
-        warnings.warn(f"{problem}, so every episode lasts {limit} steps", stacklevel=4)
+def _from_spec(
+    name: str, entry_point: str, kwargs: dict[str, Any], limit: Any
+) -> gym.Env[int, int]:
+    limit = None if limit is None else checks.integer("max_episode_steps", limit)
+    bare: dict[str, Any] = {"order_enforce": False, "disable_env_checker": True}
+    return gym.make(EnvSpec(name, entry_point, max_episode_steps=limit, kwargs=kwargs, **bare))

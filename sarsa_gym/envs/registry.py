@@ -7,6 +7,8 @@ TASKS = (
     ("SarsaChain-v0", "ChainEnv", 100, 1.0),
     ("SarsaGrid-v0", "GridEnv", 50, -1.1),
     ("SarsaWindy-v0", "WindyEnv", 10_000, -17.0),
+    ("SarsaQueue-v0", "QueueEnv", None, None),
+    ("SarsaMaxBias-v0", "MaxBiasEnv", None, 0.0),
 )
 
 

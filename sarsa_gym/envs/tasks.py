@@ -1,7 +1,16 @@
 """The registered tasks. Each docstring is its task's specification."""
 
+import math
+from collections.abc import Iterator
+from itertools import product
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
 from sarsa_gym.core import checks
 from sarsa_gym.envs.tabular import TabularEnv
+from sarsa_gym.models.functions import function_model
 from sarsa_gym.models.graphs import Edge, graph_model
 from sarsa_gym.models.grids import GridOptions, grid_model
 from sarsa_gym.models.mdp import check_size
@@ -60,3 +69,48 @@ class WindyEnv(TabularEnv):
         wind = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
         options = GridOptions(wind=wind, stochastic_wind=stochastic_wind, king_moves=king_moves)
         super().__init__(grid_model(rows, options), render_mode)
+
+
+class QueueEnv(TabularEnv):
+    """`SarsaQueue-v0`: the access-control queue, Example 10.2 of Sutton and Barto. It has no end.
+
+    The customer at the head of the queue has the priority 1, 2, 4 or 8, each equally likely.
+    Action 0 rejects them. Action 1 gives them a free server and pays their priority, or rejects
+    them if no server is free. Then each busy server, that one too, comes free with the chance
+    `free_chance`. The state is 4 * (free servers) + (0 to 3 for the priority). All start free.
+    """
+
+    def __init__(
+        self, servers: int = 10, free_chance: float = 0.06, render_mode: str | None = None
+    ) -> None:
+        servers, priorities = checks.integer("servers", servers, high=500), (1, 2, 4, 8)
+        p = checks.number("free_chance", free_chance, 0, 1)
+
+        def outcomes(state: tuple[int, int], action: str) -> Iterator[Any]:
+            free, priority = state
+            served = action == "accept" and free > 0
+            busy = servers - free + served
+            for freed, following in product(range(busy + 1), priorities):
+                chance = math.comb(busy, freed) * p**freed * (1 - p) ** (busy - freed)
+                yield chance / 4, (servers - busy + freed, following), priority * served, False
+
+        start = {s: (s[0] == servers) / 4 for s in product(range(servers + 1), priorities)}
+        super().__init__(function_model(outcomes, start, ["reject", "accept"]), render_mode)
+
+
+class MaxBiasEnv(TabularEnv):
+    """`SarsaMaxBias-v0`: maximisation bias, Figure 6.5 of Sutton and Barto.
+
+    States 0 to 2 are A, B and the end. In A, action 0 (left) leads to B and 1 (right) ends, both
+    for nothing, and the others are masked. Each of B's `actions` ends, and pays one of 1,000
+    equally likely quantiles of a normal distribution with mean -0.1 and variance 1. An episode
+    has two steps if it goes left, so the mean length less 1 is the share of left actions.
+    """
+
+    def __init__(self, actions: int = 10, render_mode: str | None = None) -> None:
+        quantiles = np.array([NormalDist().inv_cdf((n + 0.5) / 1000) for n in range(1000)])
+        rewards = (quantiles / quantiles.std() - 0.1).tolist()
+        edges = [Edge(0, "A", "B", 0.0, "left"), Edge(0, "A", "end", 0.0, "right")]
+        for action in range(checks.integer("actions", actions, high=1000)):
+            edges += [Edge(0, "B", "end", reward, str(action), 0.001) for reward in rewards]
+        super().__init__(graph_model(edges), render_mode)

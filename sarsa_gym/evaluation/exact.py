@@ -1,100 +1,234 @@
-"""Scoring a learned table against the model, with no sampling noise."""
+"""Scoring a policy against the model, with no sampling noise."""
 
 import math
+import reprlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sarsa_gym import solver
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.prediction import greedy_policy
 from sarsa_gym.core import checks
-from sarsa_gym.core.protocol import Ints
+from sarsa_gym.core.protocol import Bools, Ints
 from sarsa_gym.core.wrappers import time_limit
+from sarsa_gym.models import blackjack, toy_text
 from sarsa_gym.models.mdp import TabularMDP
+
+if TYPE_CHECKING:
+    from sarsa_gym.solver.model import SparseModel
+    from sarsa_gym.solver.scoring import Course
+
+# An agent, a Q array, an action array, or a function or dict from observation to action or Q row.
+Player: TypeAlias = Agent | ArrayLike | Callable[[Any], Any] | Mapping[Any, Any]
 
 
 @dataclass(frozen=True)
 class Score:
-    """A greedy policy beside the optimum. Returns are undiscounted, and NaN where undefined."""
+    """A greedy policy beside the optimum. Returns are undiscounted, and NaN where undefined.
 
-    exact_return: float
-    optimal_return: float
+    A task with no end has the two rates, and has returns only under a time limit.
+    """
+
+    exact_return: float | None
+    optimal_return: float | None
     optimal_states: int | None  # Those where its action is optimal at the agent's gamma.
     states: int  # Those where some episode asks for an action.
     loops: bool  # Whether an episode could go on for ever without a time limit.
+    reward_rate: float | None = None  # Per step, in the long run.
+    optimal_reward_rate: float | None = None
 
 
+@dataclass(eq=False)
 class Judge:
-    """Scores agents on one model under one time limit."""
+    """Scores players on one model under one time limit."""
 
-    def __init__(self, mdp: TabularMDP, horizon: int | None) -> None:
-        self.mdp, self.horizon = mdp, horizon
-        self._unmasked: TabularMDP | None = None
+    mdp: TabularMDP
+    horizon: int | None
+    shape: tuple[int, ...] = ()  # Of the observations, if they are tuples.
+    seen_as: Ints | None = None  # Each state's observation, by number, if some look alike.
 
     @classmethod
     def of(cls, env: gym.Env[Any, Any], max_episode_steps: int | None = None) -> "Judge":
         """Return the judge for `env`, or raise ValueError if its model is not known."""
-        mdp = TabularMDP.from_env(env)
-        horizon = min(
+        from gymnasium.envs.toy_text import BlackjackEnv
+
+        limit = min(
             time_limit(env) or checks.UNLIMITED,
             checks.limit("max_episode_steps", max_episode_steps),
         )
-        return cls(mdp, None if horizon == checks.UNLIMITED else horizon)
+        horizon = None if limit == checks.UNLIMITED else limit
+        if type(core := toy_text.trusted_core(env)) is BlackjackEnv:
+            mdp = blackjack.blackjack_model(bool(core.natural), bool(core.sab))
+            return cls(mdp, horizon, blackjack.SHAPE, blackjack.SEEN_AS)
+        return cls(TabularMDP.from_env(env), horizon)
 
-    def policy(self, agent: Agent) -> Ints:
-        """Return the action that `evaluate` would play in each state."""
-        return greedy_policy(agent.q, self._model_for(agent).legal)
+    @cached_property
+    def endless(self) -> bool:
+        """Whether no policy can end an episode."""
+        return not len(self.mdp.endings())
 
-    def exact_return(self, agent: Agent) -> float:
-        """Return the greedy policy's expected return."""
-        mdp, policy = self._model_for(agent), self.policy(agent)
-        try:
-            return solver.policy_value(mdp, policy, gamma=1, horizon=self.horizon).start_value
-        except ValueError:
-            return math.nan
+    @property
+    def per_step(self) -> bool:
+        """Whether nothing stops an episode, so that the two returns are rewards per step."""
+        return self.horizon is None and self.endless
+
+    def policy(self, player: Player) -> Ints:
+        """Return the action played in each state. From Q values, it is the first best legal one."""
+        n_states, n_actions = self._legal.shape
+        if isinstance(player, Agent):
+            masks = None if self.mdp.masks is None else self._legal
+            seen = np.unravel_index(self._rows, self.shape) if self.shape else self._rows
+            return np.asarray(player.predict(seen, action_masks=masks)[0], np.int64)
+        if callable(player) or isinstance(player, Mapping):
+            return self._asked(player)
+        given, shape = np.asarray(player), self.shape or (n_states,)
+        if given.dtype.kind in "biuf" and given.shape in (shape, (n_states,)):
+            return self._checked(given.ravel()[self._rows])
+        if given.dtype.kind in "biuf" and given.shape in ((*shape, n_actions), self._legal.shape):
+            return self._greedy(given.reshape(n_states, -1)[self._rows], self._legal)
+        raise ValueError(
+            f"expected an agent, a function, Q values of shape {(*shape, n_actions)} or actions of "
+            f"shape {shape}, got {given.shape if given.ndim else reprlib.repr(player)}"
+        )
+
+    def exact_return(self, player: Player) -> float:
+        """Return the policy's expected return."""
+        course = self._course(self.policy(player))
+        return _or_nan(course.rate if self.per_step else lambda: course.total(self.horizon))
 
     def optimal_return(self) -> float:
         """Return the best expected return of any policy."""
-        try:
-            return solver.solve(self.mdp, gamma=1, horizon=self.horizon).start_value
-        except ValueError:
-            return math.nan
+        if self.per_step:
+            return self.optimal_rate()
+        return _or_nan(lambda: solver.solve(self.mdp, gamma=1, horizon=self.horizon).start_value)
 
-    def optimal_states(self, agent: Agent) -> int | None:
-        """Count the live states where the greedy action is optimal, unless there is no optimum."""
-        mdp = self._model_for(agent)
-        try:
-            best = solver.solve(mdp, gamma=agent.settings.gamma)
-        except ValueError:
-            return None
-        chosen = best.q[np.arange(mdp.n_states), self.policy(agent)]
-        # Each state is judged on its own scale. The typical one covers values that cancel to 0.
-        typical = np.median(np.nan_to_num(abs(best.v[self.mdp.live]), posinf=0))
-        return int(np.isclose(chosen, best.v, rtol=1e-9, atol=1e-13 * typical)[self.mdp.live].sum())
+    def optimal_rate(self) -> float:
+        """Return the best reward per step of any policy."""
+        return _or_nan(lambda: self._best_rate.reward_rate)
 
-    def score(self, agent: Agent) -> Score:
-        """Return all the figures."""
-        loops = solver.never_ends(self._model_for(agent), self.policy(agent))
-        states = int(self.mdp.live.sum())
+    def score(self, player: Player, gamma: float | None = None) -> Score:
+        """Return all the figures. `gamma` is the agent's, or else 1, unless given."""
+        policy, mdp = self.policy(player), self.mdp
+        if isinstance(player, Agent):
+            gamma = player.settings.gamma if gamma is None else gamma
+            mdp = mdp if player.settings.use_action_mask else self._unmasked
+        gamma = checks.number("gamma", 1 if gamma is None else gamma, 0, 1)
+        course = self._course(policy)
+        counted = self.mdp.live & (self._rows == np.arange(mdp.n_states))
         return Score(
-            self.exact_return(agent),
-            self.optimal_return(),
-            self.optimal_states(agent),
-            states,
-            loops,
+            None if self.per_step else _or_nan(lambda: course.total(self.horizon)),
+            None if self.per_step else self.optimal_return(),
+            self._count_optimal(mdp, policy, gamma, counted),
+            int(counted.sum()),
+            course.loops(),
+            _or_nan(course.rate) if self.endless else None,
+            self.optimal_rate() if self.endless else None,
         )
 
-    def _model_for(self, agent: Agent) -> TabularMDP:
-        if agent.settings.use_action_mask or self.mdp.masks is None:
-            return self.mdp
-        self._unmasked = self._unmasked or replace(self.mdp, masks=None)
-        return self._unmasked
+    def _count_optimal(
+        self, mdp: TabularMDP, policy: Ints, gamma: float, counted: Bools
+    ) -> int | None:
+        try:
+            best = (
+                self._best_rate if self.endless and gamma == 1 else solver.solve(mdp, gamma=gamma)
+            )
+        except ValueError:
+            return None
+        chosen = best.q[np.arange(mdp.n_states), policy]
+        # Each state is judged on its own scale. The typical one covers values that cancel to 0.
+        typical = np.median(np.nan_to_num(abs(best.v[counted]), posinf=0))
+        return int(np.isclose(chosen, best.v, rtol=1e-9, atol=1e-13 * typical)[counted].sum())
+
+    def _asked(self, player: Callable[[Any], Any] | Mapping[Any, Any]) -> Ints:
+        actions = self._legal.argmax(axis=1).astype(float)
+        for state in np.flatnonzero(self._unmasked.live).tolist():
+            seen: Any = int(self._rows[state])
+            seen = tuple(map(int, np.unravel_index(seen, self.shape))) if self.shape else seen
+            given = player(seen) if callable(player) else player.get(seen, actions[state])
+            answer = np.asarray(given)
+            if answer.dtype.kind not in "biuf" or answer.size not in (1, self.mdp.n_actions):
+                raise ValueError(
+                    f"for the observation {seen}, expected an action or {self.mdp.n_actions} "
+                    f"Q values, got {reprlib.repr(given)}"
+                )
+            is_row = answer.ndim and answer.size == self.mdp.n_actions
+            actions[state] = (
+                self._greedy(answer.ravel(), self._legal[state]) if is_row else answer.item()
+            )
+        return self._checked(actions)
+
+    def _checked(self, actions: Any) -> Ints:
+        valid = (actions >= 0) & (actions < self.mdp.n_actions) & (actions == np.floor(actions))
+        if not valid.all() and (wrong := ~valid & self._unmasked.live).any():
+            raise ValueError(
+                f"state {wrong.argmax()} has the action {actions[wrong.argmax()]:g}; "
+                f"use 0 to {self.mdp.n_actions - 1}"
+            )
+        return np.where(valid, actions, 0).astype(np.int64)  # A terminal state's does not matter.
+
+    @staticmethod
+    def _greedy(q: Any, legal: Bools) -> Ints:
+        q = np.where(legal, np.maximum(q, np.finfo(float).min), -np.inf)
+        if np.isnan(q).any():
+            raise ValueError("the Q values hold NaN, so they have no best action")
+        return np.asarray(q.argmax(axis=-1))
+
+    def _course(self, policy: Ints) -> "Course":
+        from sarsa_gym.solver.scoring import Course
+
+        return Course(self.mdp, self._sparse, policy)
+
+    @cached_property
+    def _sparse(self) -> "SparseModel":
+        from sarsa_gym.solver.model import SparseModel
+
+        return SparseModel.of(self.mdp)
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.arange(self.mdp.n_states) if self.seen_as is None else self.seen_as
+
+    @cached_property
+    def _legal(self) -> Bools:
+        return self.mdp.legal
+
+    @cached_property
+    def _unmasked(self) -> TabularMDP:
+        return self.mdp if self.mdp.masks is None else replace(self.mdp, masks=None)
+
+    @cached_property
+    def _best_rate(self) -> solver.RateSolution:
+        return solver.solve_rate(self.mdp)
 
 
-def score(agent: Agent, env: gym.Env[Any, Any], *, max_episode_steps: int | None = None) -> Score:
-    """Return the exact expected return of the agent's greedy policy on `env`, and the optimum."""
-    agent.check_env(env)
-    return Judge.of(env, max_episode_steps).score(agent)
+def score(
+    agent: Player,
+    env: gym.Env[Any, Any],
+    *,
+    max_episode_steps: int | None = None,
+    gamma: float | None = None,
+) -> Score:
+    """Return the exact expected return of a greedy policy on `env`, and the optimum.
+
+    Args:
+        agent: An agent, a Q array, an array of actions, or a function or a dict that gives an
+            observation's action or Q values. Where a dict has nothing, the first action is played.
+        env: An env whose model is known, or Blackjack.
+        max_episode_steps: A time limit, beside the env's own.
+        gamma: The discount at which `optimal_states` are counted. The default is the agent's, or 1.
+    """
+    if isinstance(agent, Agent):
+        agent.check_env(env)
+    return Judge.of(env, max_episode_steps).score(agent, gamma)
+
+
+def _or_nan(figure: Callable[[], float]) -> float:
+    try:
+        return figure()
+    except ValueError:
+        return math.nan

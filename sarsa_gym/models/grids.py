@@ -79,7 +79,7 @@ def grid_model(rows: Sequence[str], options: GridOptions) -> TabularMDP:
     return TabularMDP(
         n_actions=len(moves),
         start=starts / starts.sum(),
-        layout=GridLayout(tuple(rows), moves),
+        layout=GridLayout(tuple(rows), moves, tuple(wind.tolist()) if wind.any() else ()),
         **_restart(outcomes, np.flatnonzero(falls), np.flatnonzero(starts)),
     )
 

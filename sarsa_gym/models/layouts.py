@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,7 @@ class GridLayout:
 
     cells: tuple[str, ...]
     moves: tuple[tuple[int, int], ...]
+    wind: tuple[int, ...] = ()  # Each column's upward push, or nothing if there is no wind.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -30,6 +31,9 @@ class GraphLayout:
     first_edge: Sequence[int]
     # Whether any number differs from the order of appearance. Saved agents hold the repr's digest.
     renumbered: bool = field(default=False, repr=False)
+    # The user's own values, of which the names are the text.
+    states: Sequence[Any] = field(default=(), repr=False, compare=False)
+    actions: Sequence[Any] = field(default=(), repr=False, compare=False)
 
     def action_names(self, state: int) -> Sequence[str]:
         """Return the names of a state's actions, by number."""

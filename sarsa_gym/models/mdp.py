@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Bools, Floats, Ints
 from sarsa_gym.models import dense, probes, toy_text
-from sarsa_gym.models.layouts import Layout
+from sarsa_gym.models.layouts import GraphLayout, Layout
 from sarsa_gym.models.simulator import Dynamics, running_totals
 
 MAX_PAIRS = 20_000_000
@@ -88,6 +88,9 @@ class TabularMDP:
         stand in for an env that lacks `initial_state_distrib` or `action_mask(state)`.
         """
         core = toy_text.trusted_core(env)
+        if not hasattr(core, "P"):
+            name = type(core).__name__
+            raise ValueError(f"{name} has no transition table P; it can only be learned by playing")
         given: dict[str, Any] = {"start": start, "masks": masks}
         given = {name: value for name, value in given.items() if value is not None}
         if not isinstance(model := getattr(core, "mdp", None), TabularMDP):
@@ -188,6 +191,31 @@ class TabularMDP:
         span = slice(self.offsets[pair], self.offsets[pair + 1])
         columns = self.probabilities, self.next_states, self.rewards, self.terminated
         return list(zip(*(column[span].tolist() for column in columns), strict=True))
+
+    def index(self, state: Any) -> int:
+        """Return the number of a state of `model_env`, or of an edge list's name."""
+        if (number := self._numbers.get(state, self._numbers.get(str(state)))) is None:
+            raise ValueError(f"{state!r} is not a state that can be reached")
+        return number
+
+    def named(self, policy: ArrayLike) -> dict[Any, Any]:
+        """Return {state: action} in the user's own terms, from an action number for each state."""
+        states = np.flatnonzero(self.live)
+        chosen = zip(states.tolist(), np.asarray(policy)[states].tolist(), strict=True)
+        if not isinstance(layout := self.layout, GraphLayout):
+            return dict(chosen)
+        legal, first = self.legal, layout.first_edge
+        return {
+            layout.states[s]: layout.actions[first[s] + (a if legal[s, a] else legal[s].argmax())]
+            for s, a in chosen
+        }
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        states = (
+            self.layout.states if isinstance(self.layout, GraphLayout) else range(self.n_states)
+        )
+        return {state: number for number, state in enumerate(states)}
 
     def __repr__(self) -> str:
         return f"TabularMDP({self.n_states} states, {self.n_actions} actions)"

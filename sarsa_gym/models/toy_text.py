@@ -48,8 +48,6 @@ def trusted_core(env: gym.Env[Any, Any]) -> Any:
                 f"the wrapper {type(wrapper).__name__} may change what P describes; "
                 "pass the env without it"
             )
-    if not hasattr(core, "P"):
-        raise ValueError(f"{name} has no transition table P; it can only be learned by playing")
     if getattr(core, "fickle_passenger", False):
         raise ValueError("fickle_passenger=True gives Taxi hidden state that P lacks; turn it off")
     owners = [cls for cls in type(core).__mro__ if is_known(cls)]

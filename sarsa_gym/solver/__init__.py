@@ -1,7 +1,7 @@
 """Exact answers for a known model. scipy is imported on the first call."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.models.mdp import SUM_TOLERANCE, TabularMDP
+
+if TYPE_CHECKING:
+    from sarsa_gym.solver.model import SparseModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,23 @@ class PolicyValue:
 @dataclass(frozen=True, eq=False)
 class Solution(PolicyValue):
     """The optimal values, and a policy that attains them. `q` is -inf for a masked action."""
+
+    q: Floats
+    policy: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyRate:
+    """The reward per step in the long run, from the start distribution and from each state."""
+
+    reward_rate: float
+    rates: Floats
+    v: Floats  # The total of rewards in excess of the rate: the differential value.
+
+
+@dataclass(frozen=True, eq=False)
+class RateSolution(PolicyRate):
+    """The best rates, and a policy for them. `q` is -inf for an action that lowers the rate."""
 
     q: Floats
     policy: Ints
@@ -42,11 +62,10 @@ def solve(
     Raises:
         ValueError: At gamma = 1, if a loop makes the optimum unbounded or undefined.
     """
-    from sarsa_gym.solver import horizons, optimal
-    from sarsa_gym.solver.model import SparseModel
+    from sarsa_gym.solver import chains, horizons, optimal
 
-    gamma, steps = _checked(mdp, gamma, horizon)
-    model = SparseModel.of(mdp)
+    gamma, steps = checks.number("gamma", gamma, 0, 1), checks.limit("horizon", horizon)
+    model = _sparse(mdp)
     exploring = model.exploring(checks.number("epsilon", epsilon, 0, 1))
     if horizon is None:
         v, policy = optimal.optimise(exploring, gamma)
@@ -54,7 +73,7 @@ def solve(
     else:
         v, later, policy = horizons.backward_induction(exploring, gamma, steps)
         q = model.backup(later, gamma)
-    return Solution(v, _from_start(mdp, v), q, policy)
+    return Solution(v, chains.from_start(mdp.start, v), q, policy)
 
 
 def policy_value(
@@ -69,35 +88,36 @@ def policy_value(
         ValueError: If the policy takes a masked action, or its total reward has no limit.
     """
     from sarsa_gym.solver import chains, horizons
-    from sarsa_gym.solver.model import SparseModel
 
-    gamma, steps = _checked(mdp, gamma, horizon)
-    chain = SparseModel.of(mdp).under(_probabilities(mdp, policy))
+    gamma, steps = checks.number("gamma", gamma, 0, 1), checks.limit("horizon", horizon)
+    chain = _sparse(mdp).under(_probabilities(mdp, policy))
     v = chains.value(chain, gamma) if horizon is None else horizons.chain_value(chain, gamma, steps)
-    return PolicyValue(v, _from_start(mdp, v))
+    return PolicyValue(v, chains.from_start(mdp.start, v))
 
 
-def never_ends(mdp: TabularMDP, policy: ArrayLike) -> bool:
-    """Say whether some episode under `policy` can go on for ever."""
+def solve_rate(mdp: TabularMDP, *, epsilon: float = 0.0) -> RateSolution:
+    """Return the best reward per step of a task with no end. After an end, each step pays 0."""
+    from sarsa_gym.solver import rates
+
+    model = _sparse(mdp)
+    best, v, policy = rates.optimise_rate(model.exploring(checks.number("epsilon", epsilon, 0, 1)))
+    return RateSolution(float(mdp.start @ best), best, v, rates.relative_q(model, best, v), policy)
+
+
+def policy_rate(mdp: TabularMDP, policy: ArrayLike) -> PolicyRate:
+    """Return the reward per step of `policy`: an action for each state, or (S, A) probabilities."""
     from sarsa_gym.solver import chains
+
+    rates, v = chains.long_run(_sparse(mdp).under(_probabilities(mdp, policy)))
+    return PolicyRate(float(mdp.start @ rates), rates, v)
+
+
+def _sparse(mdp: Any) -> "SparseModel":
     from sarsa_gym.solver.model import SparseModel
 
-    return bool(
-        chains.endless(SparseModel.of(mdp).under(_probabilities(mdp, policy)))[mdp.start > 0].any()
-    )
-
-
-def _checked(mdp: Any, gamma: Any, horizon: Any) -> tuple[float, int]:
     if not isinstance(mdp, TabularMDP):
         raise TypeError(f"expected a TabularMDP, got {mdp!r}; use TabularMDP.from_env(env)")
-    return checks.number("gamma", gamma, 0, 1), checks.limit("horizon", horizon)
-
-
-def _from_start(mdp: TabularMDP, v: Floats) -> float:
-    starts = mdp.start > 0
-    if np.isposinf(v[starts]).any() and np.isneginf(v[starts]).any():
-        raise ValueError("one start is worth +inf and another -inf; use gamma < 1 or a horizon")
-    return float(mdp.start[starts] @ v[starts])
+    return SparseModel.of(mdp)
 
 
 def _probabilities(mdp: TabularMDP, policy: ArrayLike) -> Floats:

@@ -1,5 +1,7 @@
 """The exact value of a policy's Markov chain."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -28,18 +30,52 @@ def value(chain: SparseModel, gamma: float, guess: Floats | None = None) -> Floa
         _reaches(chain, chain.rewards != 0) & ~(closed[labels] | rising | falling)
     )
     if len(passing):
-        equations = Equations(chain.moves[passing][:, passing])
-        steps = equations.solve(np.ones(len(passing)))
-        if not 0.5 < steps.min() <= steps.max() < _LONGEST_EPISODE:
-            raise ValueError(TOO_LONG)
-        v[passing] = equations.solve(chain.rewards[passing])
+        v[passing] = _passing(chain.moves[passing][:, passing]).solve(chain.rewards[passing])
     return v
+
+
+def long_run(chain: SparseModel, *, with_values: bool = True) -> tuple[Floats, Floats]:
+    """Return each state's reward per step, and its total of rewards in excess of that rate."""
+    labels, closed = _closed_classes(chain)
+    rates, v = np.zeros(len(labels)), np.zeros(len(labels))
+    if len(inside := np.flatnonzero(closed[labels])):
+        trips = _RoundTrips(chain, inside, labels)
+        rates[inside] = trips.mean(chain.rewards[inside])
+        if with_values:
+            excess = trips.equations.solve((chain.rewards - rates)[inside])
+            v[inside] = excess - trips.mean(excess)
+    if len(passing := np.flatnonzero(~closed[labels])):
+        moves = chain.moves[passing]
+        # With one rate for all, it does not matter how long it takes to get there.
+        if settled := not chain.ends.any() and np.ptp(rates[inside]) == 0:
+            rates[passing] = rates[inside[0]]
+        if with_values or not settled:
+            equations = _passing(moves[:, passing])
+            rates[passing] = rates[passing] if settled else equations.solve(moves @ rates)
+            v[passing] = equations.solve((chain.rewards - rates)[passing] + moves @ v)
+    return rates, v
+
+
+def from_start(start: Floats, v: Floats) -> float:
+    """Return the mean of `v` over the start distribution."""
+    start, v = start[start > 0], v[start > 0]
+    if v.max() == np.inf and v.min() == -np.inf:
+        raise ValueError(f"one start is worth +inf and another -inf; {REMEDY}")
+    return float(start @ v)
 
 
 def endless(chain: SparseModel) -> Bools:
     """Return the states from which an episode may never end."""
     labels, closed = _closed_classes(chain)
     return _reaches(chain, closed[labels])
+
+
+def _passing(moves: Any) -> Equations:
+    equations = Equations(moves)
+    steps = equations.solve(np.ones(moves.shape[0]))
+    if not 0.5 < steps.min() <= steps.max() < _LONGEST_EPISODE:
+        raise ValueError(TOO_LONG)
+    return equations
 
 
 def _reaches(chain: SparseModel, states: Bools) -> Bools:
@@ -65,16 +101,30 @@ def _drift_signs(chain: SparseModel, labels: Ints, closed: Bools) -> Floats:
     )
     signs: Floats = pays.astype(float) - costs
     if (mixed := np.flatnonzero((pays & costs)[labels])).size:
-        # The sign is that of the reward on one round trip from a chosen state of the class.
-        classes, homes = np.unique(labels[mixed], return_index=True)
-        away = np.ones(len(mixed))
-        away[homes] = 0.0
-        trips = Equations(chain.moves[mixed][:, mixed] @ sparse.diags_array(away))
-        net, gross = (trips.solve(r[mixed])[homes] for r in (chain.rewards, abs(chain.rewards)))
+        trips = _RoundTrips(chain, mixed, labels)
+        net, gross = (trips.mean(r[mixed]) for r in (chain.rewards, abs(chain.rewards)))
         if (level := ~(abs(net) > 1e-9 * gross)).any():
             raise ValueError(
-                f"the rewards of an endless loop through state {mixed[homes[level.argmax()]]} "
+                f"the rewards of an endless loop through state {mixed[level.argmax()]} "
                 f"cancel out, so their total never settles; {REMEDY}"
             )
-        signs[classes] = np.sign(net)
+        signs[labels[mixed]] = np.sign(net)
     return signs
+
+
+class _RoundTrips:
+    """Long-run means in closed classes, from one trip away from a home state and back."""
+
+    def __init__(self, chain: SparseModel, states: Ints, labels: Ints) -> None:
+        moves, ones = chain.moves[states][:, states], np.ones(len(states))
+        # Home is the most visited state. A trip back to a rare one is too long for a float.
+        by_visits = np.argsort(-Equations((1 - 1e-7) * moves.T).solve(ones))
+        _, firsts, classes = np.unique(labels[states][by_visits], True, True)
+        self._homes = by_visits[firsts][classes][np.argsort(by_visits)]
+        away = self._homes != np.arange(len(states))
+        self.equations = Equations(moves @ sparse.diags_array(away.astype(float)))
+        self._lengths = self.equations.solve(ones)[self._homes]
+
+    def mean(self, values: Floats) -> Floats:
+        """Return, for each state, the long-run mean of `values` in its class."""
+        return self.equations.solve(values)[self._homes] / self._lengths

@@ -37,6 +37,8 @@ def backward_induction(model: SparseModel, gamma: float, steps: int) -> tuple[Fl
 def chain_value(chain: SparseModel, gamma: float, steps: int) -> Floats:
     """Return each state's expected return in `steps` steps."""
     size = len(chain.rewards)
+    if gamma == 1 and (chain.moves.data == 1).all() and np.diff(chain.moves.indptr).max() <= 1:
+        return _doubled(chain, steps)
     # About the steps that cost as much as squaring does. Most chains settle long before.
     affordable = steps.bit_length() * size**3 // (50 * chain.moves.nnz + 500_000)
     if size > _MOST_SQUARED or steps <= affordable:
@@ -62,6 +64,19 @@ def squared(moves: Floats, rewards: Floats, ends: Bools, gamma: float, steps: in
         # Squaring doubles the rounding in each row's total too, unless that is put right.
         moves[moves < 1e-150] = 0.0
         moves /= (moves.sum(axis=1) + lost)[:, None]
+
+
+def _doubled(chain: SparseModel, steps: int) -> Floats:
+    """Do as `squared` does, for moves that are sure. One more state takes in those that end."""
+    rewards = np.append(chain.rewards, 0.0)
+    v, targets = np.zeros(len(rewards)), np.full(len(rewards), -1)
+    targets[:-1][np.diff(chain.moves.indptr) > 0] = chain.moves.indices
+    while steps:
+        steps, odd = divmod(steps, 2)
+        if odd:
+            v = rewards + v[targets]
+        rewards, targets = rewards + rewards[targets], targets[targets]
+    return v[:-1]
 
 
 def _onward(v: Floats, before: Floats, periods: int) -> Floats:

@@ -49,7 +49,7 @@ def first_policy(model: SparseModel) -> Ints:
     return np.where(policy < 0, model.legal.argmax(axis=1), policy)
 
 
-def switch(policy: Ints, q: Floats, best: Floats, scale: Floats) -> tuple[Floats, bool]:
+def switch(policy: Ints, q: Floats, best: Floats, scale: Floats | float) -> tuple[Floats, bool]:
     """Change an action only for a real gain, so that a tie never turns a path into a loop.
 
     Returns the policy's values, and whether it changed.
