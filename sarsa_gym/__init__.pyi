@@ -1,10 +1,14 @@
 from . import plots as plots
 from .agents.agent import Agent as Agent
 from .agents.agent import load as load
+from .agents.algorithms.double_q_learning import DoubleQLearning as DoubleQLearning
 from .agents.algorithms.expected_sarsa import ExpectedSarsa as ExpectedSarsa
+from .agents.algorithms.monte_carlo import MonteCarlo as MonteCarlo
+from .agents.algorithms.q_lambda import QLambda as QLambda
 from .agents.algorithms.q_learning import QLearning as QLearning
 from .agents.algorithms.sarsa import Sarsa as Sarsa
 from .agents.algorithms.sarsa_lambda import SarsaLambda as SarsaLambda
+from .agents.narration import Update as Update
 from .agents.settings import Settings as Settings
 from .agents.settings import setting as setting
 from .core.kernels import per_lane as per_lane

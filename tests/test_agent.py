@@ -157,3 +157,40 @@ def test_a_copied_agent_carries_on_alike(clone):
 def test_settings_cannot_be_changed_to_no_effect():
     with pytest.raises(AttributeError, match="epsilon is fixed"):
         sg.Sarsa(blank()).epsilon = 0
+
+
+@pytest.mark.parametrize("make", [lambda env: env, sg.compile])
+def test_a_callback_by_steps_cuts_no_episode(make):
+    seen = []
+    agent = sg.Sarsa(make(gym.make("SarsaWindy-v0")), seed=0)
+    agent.learn(
+        steps=2000,
+        callback=lambda a, h: seen.append((a.steps, h.reward_per_step)),
+        callback_steps=500,
+    )
+    assert seen == [(500, -1), (1000, -1), (1500, -1), (2000, -1)]
+    assert_same_run(agent, trained(gym.make("SarsaWindy-v0")))
+
+
+@pytest.mark.parametrize(
+    ("cls", "settings", "first"),
+    [
+        (sg.Sarsa, {}, "S=0 A=0 R=1 S'=1 A'=0  target 4.6  Q 2 -> 3.3"),
+        (sg.SarsaLambda, {}, "S=0 A=0 R=1 S'=1 A'=0  target 4.6  Q 2 -> 3.3"),
+        (sg.Sarsa, {"n_steps": 2}, "S=0 A=0 R=1 S'=1 A'=0  target 10  Q 2 -> 6"),
+    ],
+)
+def test_each_update_can_be_printed(cls, settings, first, capsys):
+    env = Script([(1, 1, False, False), (2, 10, True, False)])
+    agent = cls(env, alpha=0.5, gamma=0.9, initial_q=[[2], [4], [0], [0]], **settings)
+    agent.learn(episodes=1, on_update=print)
+    last = "S=1 A=0 R=10 S'=2 A'=none  target 10  Q 4 -> 7"
+    assert capsys.readouterr().out.splitlines() == [first, last]
+
+
+def test_hearing_of_updates_changes_nothing():
+    agent, heard = sg.Sarsa(sg.compile(gym.make("SarsaChain-v0")), seed=0), []
+    history = agent.learn(steps=2000, on_update=heard.append)
+    assert_same_run(agent, trained(gym.make("SarsaChain-v0")))
+    assert len(heard) == 2000
+    assert len(repr(history)) < 100

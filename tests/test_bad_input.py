@@ -64,7 +64,8 @@ def test_budgets(budget, message):
     [
         (lambda: gym.make("CartPole-v1"), "continuous.*DiscretizeObservation"),
         (lambda: Script([], actions=spaces.Box(0, 1)), "continuous.*DiscretizeAction"),
-        (lambda: gym.make_vec("SarsaGrid-v0", 2), "vector env.*study"),
+        (lambda: type("Sb3", (), {"step_wait": None})(), "make_vec"),
+        (lambda: None, "observation_space and action_space"),
         (lambda: type("Old", (), {"__module__": "gym.core"})(), "old gym"),
         (lambda: "FrozenLake-v1", r"gym\.make"),
         (lambda: Script([], actions=spaces.MultiBinary(64)), "limit of 100,000 actions"),

@@ -1,4 +1,12 @@
 """Agents: the public classes, their settings, and saving them."""
 
 # Importing an algorithm registers its name, for `load`, studies and the command line.
-from sarsa_gym.agents.algorithms import expected_sarsa, q_learning, sarsa, sarsa_lambda  # noqa: F401
+from sarsa_gym.agents.algorithms import (  # noqa: F401
+    double_q_learning,
+    expected_sarsa,
+    monte_carlo,
+    q_lambda,
+    q_learning,
+    sarsa,
+    sarsa_lambda,
+)

@@ -2,20 +2,24 @@
 
 import dataclasses
 import threading
-from collections.abc import Callable
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agents import prediction, registry, storage
+from sarsa_gym.agents import logs, prediction, registry, storage
+from sarsa_gym.agents.narration import Update, narrating
 from sarsa_gym.agents.own_loop import OwnLoop
 from sarsa_gym.agents.parts import Parts
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.core import checks
+from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.files import PathLike, replacing
-from sarsa_gym.core.protocol import Floats
+from sarsa_gym.core.protocol import Floats, Ints, compiled_task
 from sarsa_gym.learning.credit import Credit, NSteps
 from sarsa_gym.learning.exploration import EpsilonGreedy, Explorer, Softmax
 from sarsa_gym.learning.rates import make_rate
@@ -28,6 +32,8 @@ from sarsa_gym.running.engine import Engine, play
 from sarsa_gym.running.history import History, Log
 from sarsa_gym.spaces import descriptions
 
+Env: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
+
 
 class Agent:
     """A table of action values, and the rule that learns it.
@@ -36,7 +42,7 @@ class Agent:
     `explorer_type` and `settings_type`.
 
     Args:
-        env: Any env with discrete spaces. Only its spaces, `reset` and `step` are used.
+        env: An env or a vector env. Only its spaces, `reset` and `step` are used.
         alpha: The step size, as a number or a schedule. By default it falls as noise shows.
         gamma: The discount.
         epsilon: The chance of a random legal action. By default it falls with experience.
@@ -45,7 +51,10 @@ class Agent:
         ties: Whether learning takes a "random" best action or the "first".
         use_action_mask: Whether to obey the env's action masks.
         n_steps: How many rewards to see before bootstrapping.
+        planning_steps: How many remembered steps to replay after each real one, as Dyna does.
         seed: Fixes the whole run, the env's randomness included. None draws one.
+        observation_space: With `action_space`, it stands in for `env`, for logs and own loops.
+        action_space: See `observation_space`.
         **own: The settings that the algorithm adds.
     """
 
@@ -53,10 +62,11 @@ class Agent:
     rule_type: ClassVar[type[Rule]]
     explorer_type: ClassVar[type[Explorer] | None] = None
     takes_n_steps: ClassVar[bool] = False
+    unused_settings: ClassVar[tuple[str, ...]] = ()
     settings_type: ClassVar[type[Settings]] = Settings
 
     notes: dict[str, Any]  # Yours to fill with JSON data. It is saved with the agent.
-    _env: gym.Env[Any, Any] | None
+    _env: Env | None
     _learning: bool
 
     def __init_subclass__(cls, algorithm: str | None = None) -> None:
@@ -65,7 +75,7 @@ class Agent:
 
     def __init__(
         self,
-        env: gym.Env[Any, Any],
+        env: Env | None = None,
         *,
         alpha: float | Schedule | None = None,
         gamma: float = Settings.gamma,
@@ -75,7 +85,10 @@ class Agent:
         ties: Literal["random", "first"] = Settings.ties,
         use_action_mask: bool = Settings.use_action_mask,
         n_steps: int = Settings.n_steps,
+        planning_steps: int = Settings.planning_steps,
         seed: int | None = None,
+        observation_space: gym.Space[Any] | None = None,
+        action_space: gym.Space[Any] | None = None,
         **own: Any,
     ) -> None:
         settings = self.make_settings(
@@ -87,9 +100,16 @@ class Agent:
             ties=ties,
             use_action_mask=use_action_mask,
             n_steps=n_steps,
+            planning_steps=planning_steps,
             **own,
         )
-        self._set_up(descriptions.describe_env(env), settings, checks.seed(seed))
+        if env is None and observation_space is not None and action_space is not None:
+            spaces = descriptions.describe_both(observation_space, action_space)
+        elif env is None or observation_space is not None or action_space is not None:
+            raise TypeError("give an env, or else both observation_space and action_space")
+        else:
+            spaces = descriptions.describe_env(env)
+        self._set_up(spaces, settings, checks.seed(seed))
         self._env = env
 
     @classmethod
@@ -100,8 +120,13 @@ class Agent:
         settings = cls.settings_type(**given)
         if settings.n_steps > 1 and not cls.takes_n_steps:
             raise ValueError(f"{cls.__name__} has no n-step form; leave n_steps at 1, or use Sarsa")
-        if cls.explorer_type and (given.get("epsilon"), given.get("temperature")) != (None, None):
-            raise ValueError(f"{cls.__name__} has its own explorer; give no epsilon or temperature")
+        for name in (
+            *cls.unused_settings,
+            *(("epsilon", "temperature") if cls.explorer_type else ()),
+        ):
+            usual = getattr(cls.settings_type, name)
+            if not np.array_equal(given.get(name, usual), usual):
+                raise ValueError(f"{cls.__name__} has no use for {name}; leave it out")
         return settings
 
     def make_rule(self, **parts: Any) -> Rule:
@@ -155,12 +180,12 @@ class Agent:
         return self._log.history()
 
     @property
-    def env(self) -> gym.Env[Any, Any] | None:
+    def env(self) -> Env | None:
         """The env that `learn` plays. Any other with the same spaces can take its place."""
         return self._env
 
     @env.setter
-    def env(self, env: gym.Env[Any, Any]) -> None:
+    def env(self, env: Env) -> None:
         if self._learning:
             raise RuntimeError("the env cannot change during learn; set it between two calls")
         self.check_env(env)
@@ -184,6 +209,11 @@ class Agent:
         """The observation of each row of `q`."""
         return self._parts.states.observation(range(len(self.q)))
 
+    @property
+    def visits(self) -> Ints:
+        """How many steps it has learned from in each row of `q`."""
+        return np.array(self._parts.learner.visits[: len(self._parts.states)])
+
     def q_values(self, observation: Any) -> Floats:
         """Return one observation's row of `q`, or the initial values if it has no row yet."""
         q, state = self.q, self._parts.states.find(observation)
@@ -198,7 +228,9 @@ class Agent:
         max_episode_steps: int | None = None,
         reset_options: dict[str, Any] | None = None,
         callback: Callable[[Self, History], object] | None = None,
-        callback_every: int = 1,
+        callback_every: int | None = None,
+        callback_steps: int | None = None,
+        on_update: Callable[[Update], object] | None = None,
         progress: bool = False,
     ) -> History:
         """Learn for a number of `episodes` or of `steps`. A later call carries on from this one.
@@ -209,38 +241,51 @@ class Agent:
             max_episode_steps: Truncates longer episodes, as a time limit does.
             reset_options: Passed to each `env.reset`.
             callback: Called as `callback(agent, history)`. Returning False stops the learning.
-            callback_every: The number of episodes between calls of `callback`.
+            callback_every: The number of episodes between calls of `callback`, by default 1.
+            callback_steps: The number of steps between them, in place of `callback_every`.
+            on_update: Called with each `Update`; try `print`. Learning is then not compiled.
             progress: Whether to show a progress bar.
         """
         budget = Budget.checked(episodes, steps, max_episode_steps)
-        every = checks.integer("callback_every", callback_every)
-        if callback is not None and not callable(callback):
-            raise TypeError(f"callback must be a function of (agent, history), got {callback!r}")
-        if self._env is None:
+        if callback_steps is None:
+            every = (
+                checks.integer("callback_every", 1 if callback_every is None else callback_every),
+                UNLIMITED,
+            )
+        elif callback_every is None:
+            every = UNLIMITED, checks.integer("callback_steps", callback_steps)
+        else:
+            raise ValueError("give callback_every for episodes or callback_steps, not both")
+        for name, function in ("callback", callback), ("on_update", on_update):
+            if function is not None and not callable(function):
+                raise TypeError(f"{name} must be a function, got {function!r}")
+        if (env := self._env) is None:
             raise ValueError(
                 "this agent has no env to learn on; use load(path, env), or set agent.env"
             )
-        seat, log = self._parts.seat, Log.for_budget(budget.total)
-
-        def carry_on() -> bool:
-            answer = callback(self, log.history()) if callback else None
-            return not (answer is False or answer is np.False_)
-
-        with self._alone:
-            if self._learning:
-                raise RuntimeError("learn cannot be called from its own callback")
-            try:
-                self._learning, self._log = True, log
-                self._own_loop.close_all()
-                loop = bind(self._env, seat, budget, log, reset_options)
-                loop.task.seed(seat.player.draw_env_seed())
-                engine = Engine(self._env, seat, loop)
-                asked = carry_on if callback else None
-                play(engine, seat, budget, log, asked, every, progress=progress)
-            finally:
-                self._learning = False
-                self._own_loop.close_all()
+        if on_update and isinstance(env, gym.Env) and compiled_task(env):
+            env = gym.Wrapper(env)  # That keeps it in Python.
+        seat, lanes = self._parts.seat, env.num_envs if isinstance(env, gym.vector.VectorEnv) else 1
+        with self._session(lanes), narrating(seat, on_update) as player:
+            self._log = log = Log.for_budget(budget.total)
+            loop = bind(env, seat, budget, log, reset_options)
+            loop.player = player
+            loop.task.seed(seat.player.draw_env_seed())
+            calls = (partial(callback, self), every) if callback else ()
+            play(Engine(env, seat, loop), budget, log, *calls, progress=progress)
         return log.history()
+
+    def learn_from(self, transitions: Any) -> None:
+        """Learn from recorded steps, once each and in order. A bad row stops it before it starts.
+
+        Args:
+            transitions: Rows of (observation, action, reward, next_observation, terminated) with
+                an optional truncated, or a Minari dataset.
+        """
+        seat = self._parts.seat
+        rows = self._arranged(logs.read(transitions, seat))
+        with self._session():
+            Engine(None, seat, logs.Replay(rows, seat)).run(lambda: UNLIMITED)
 
     def predict(
         self,
@@ -263,6 +308,7 @@ class Agent:
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """Return an exploring action. In a loop of your own, it opens each episode."""
         with self._alone:
+            self._parts.memory.recall()
             return self._own_loop.act(observation, action_mask)
 
     def update(
@@ -284,6 +330,7 @@ class Agent:
         """
         transition = observation, action, reward, next_observation, terminated, truncated
         with self._alone:
+            self._parts.memory.recall()
             return self._own_loop.update(transition, action_mask, next_action)
 
     def save(self, path: PathLike) -> None:
@@ -335,12 +382,29 @@ class Agent:
         if env is not None:
             self.env = env
 
+    def _arranged(self, rows: list[logs.Transition]) -> list[logs.Transition]:
+        return rows
+
+    @contextmanager
+    def _session(self, lanes: int = 1) -> Iterator[None]:
+        """Keep other learning out. Episodes that are open before or after it are dropped."""
+        with self._alone:
+            if self._learning:
+                raise RuntimeError("learn cannot be called from its own callback")
+            try:
+                self._learning = True
+                self._own_loop.close_all(lanes)
+                yield
+            finally:
+                self._learning = False
+                self._own_loop.close_all()
+
     def _set_up(self, spaces: Any, settings: Settings, seed: int) -> None:
         self._parts = Parts(spaces, settings, seed)
         self._parts.assemble(self)
         self._own_loop, self._alone = OwnLoop(self._parts.seat), _OneThread()
         self._env, self._learning, self._first_format = None, False, storage.VERSION
-        self._log, self.notes = Log.with_room_for(0), {}
+        self._log, self.notes = Log.for_budget(0), {}
 
 
 class _OneThread:
@@ -364,7 +428,7 @@ def parts_of(agent: Agent) -> Parts:
     return agent._parts
 
 
-def load(path: PathLike, env: gym.Env[Any, Any] | None = None) -> Agent:
+def load(path: PathLike, env: Env | None = None) -> Agent:
     """Return a saved agent. It predicts at once, and needs an `env` only to learn more."""
     with storage.reading(path) as arrays:
         cls = registry.algorithm_named(storage.header_of(arrays)["algorithm"])

@@ -8,6 +8,7 @@ import numpy as np
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.core.stream import Stream
+from sarsa_gym.learning.dyna import Dyna, NoPlanning
 from sarsa_gym.learning.exploration import Explorer
 from sarsa_gym.learning.legal import EveryAction
 from sarsa_gym.learning.players import Greedy, Learner
@@ -61,8 +62,17 @@ class Parts:
             clock=self.clock,
             rng=self.rng,
         )
-        habits = rule.needs_next_action, type(explorer).learn is not Explorer.learn
-        self.learner = Learner(hold("rule", rule), explorer, legal, self.clock, *habits)
+        replays = self.settings.planning_steps
+        self.learner = Learner(
+            hold("rule", rule),
+            explorer,
+            legal,
+            self.clock,
+            hold("dyna", Dyna(planning_steps=replays) if replays else NoPlanning()),
+            plans=replays > 0,
+            chooses_first=rule.needs_next_action,
+            explorer_learns=type(explorer).learn is not Explorer.learn,
+        )
         hold("learner", self.learner)
         self._refuse_arrays_that_cannot_grow()
         obeys = self.settings.use_action_mask

@@ -11,6 +11,7 @@ from sarsa_gym.spaces.masks import mask_in, read_masks
 
 def predict(parts: Parts, observation: Any, masks: Any, *, deterministic: bool) -> Any:
     """Return an action, or a batch of them."""
+    parts.memory.recall()
     states, batched = parts.states.find_all(observation)
     table, legal = parts.values.q.array, None
     masks = mask_in(observation) if masks is None else masks

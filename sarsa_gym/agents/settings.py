@@ -36,6 +36,7 @@ class Settings:
     )
     use_action_mask: bool = setting(True, "obey the env's action masks")
     n_steps: int = setting(1, "rewards to see before bootstrapping (sarsa, expected_sarsa)")
+    planning_steps: int = setting(0, "remembered steps to replay after each real one (Dyna)")
 
     def __post_init__(self) -> None:
         if self.epsilon is not None and self.temperature is not None:
@@ -50,11 +51,18 @@ class Settings:
             initial_q=_initial_q(self.initial_q),
             use_action_mask=checks.flag("use_action_mask", self.use_action_mask),
             n_steps=checks.integer("n_steps", self.n_steps, high=_MAX_N_STEPS),
+            planning_steps=checks.integer("planning_steps", self.planning_steps, 0, _MAX_N_STEPS),
         )
-        # Whatever its start, the default falls to the same curve.
+        if self.planning_steps and self.n_steps > 1:
+            raise ValueError(
+                "planning replays single steps; give planning_steps or n_steps, not both"
+            )
+        self._set(alpha=_rate("alpha", self.default_alpha() if self.alpha is None else self.alpha))
+
+    def default_alpha(self) -> Schedule:
+        """Return the step size to use if none is given. Whatever its start, it joins one curve."""
         start = max(self.first_alpha, 0.02)
-        default = Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
-        self._set(alpha=_rate("alpha", default if self.alpha is None else self.alpha))
+        return Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
 
     @property
     def first_alpha(self) -> float:

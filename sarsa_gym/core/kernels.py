@@ -27,9 +27,9 @@ Constant: TypeAlias = Annotated[int, "setting", "constant"]
 class Declared:
     """An array that is made, grown and checked for its owner.
 
-    The axes are "state", "action", "lane" (an episode under way), "handle" (a state as steps name
-    it, which for a table is the state itself) and "entry" (a list that a step lengthens by at most
-    one, and whose owner's `entries()` says how much is in use, which is never over `most` + 1).
+    The axes are "one", "state", "action", "lane" (an episode under way), "handle" (a state as
+    steps name it, which for a table is the state itself) and "entry" (a list that a step lengthens
+    by at most one, up to its owner's `most` + 1, and of which `entries()` are in use).
     """
 
     fill: float

@@ -16,4 +16,7 @@ def layers(env: Any) -> Iterator[Any]:
 def time_limit(env: Any) -> int | None:
     """Return the smallest of an env's time limits, if it has any."""
     limits = [getattr(layer, "_max_episode_steps", None) for layer in layers(env)]
+    if isinstance(env, gym.vector.VectorEnv):  # It keeps its limit in one of these.
+        limits += [getattr(env.unwrapped, "max_episode_steps", None)]
+        limits += [getattr(env.spec, "max_episode_steps", None)]
     return min((limit for limit in limits if limit is not None), default=None)

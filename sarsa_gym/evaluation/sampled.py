@@ -66,7 +66,7 @@ def evaluate(
     loop = bind(env, seat, budget, log, reset_options)
     loop.task.seed(checks.integer("seed", checks.seed(seed), 0, 2**63 - 1))
     with _own_randomness(env):
-        play(Engine(env, seat, loop), seat, budget, log)
+        play(Engine(env, seat, loop), budget, log)
     return Evaluation(**vars(log.history()))
 
 

@@ -12,12 +12,14 @@ from sarsa_gym.learning.rule import Rule
 
 @dataclass(slots=True)
 class Learner:
-    """Acts by its explorer, learns by its rule, and keeps the clock."""
+    """Acts by its explorer, learns by its rule, lets its planner replay, and keeps the clock."""
 
     rule: Rule
     explorer: Explorer
     legal: Any
     clock: Clock
+    planner: Any
+    plans: Constant
     chooses_first: Constant  # The rule needs A' for its target.
     explorer_learns: Constant
     visits: Buffer = declared(0, "handle", counts="anything")
@@ -36,6 +38,8 @@ class Learner:
         self.clock.steps += 1
         if self.explorer_learns:
             self.explorer.learn(step, rule)
+        if self.plans:
+            self.planner.plan(step, rule)
         if step.terminated or step.truncated:
             self.clock.episodes += 1
             rule.credit.forget(step.lane)
@@ -58,7 +62,9 @@ class Learner:
 
     def cost(self) -> int:
         """Estimate the work of a step, in values touched."""
-        return (self.explorer.cost() + self.rule.credit.cost()) * self.rule.values.cost()
+        update = (self.explorer.cost() + self.rule.credit.cost()) * self.rule.values.cost()
+        cost: int = update * self.planner.cost()
+        return cost
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from sarsa_gym.core.kernels import Buffer, Setting
@@ -11,6 +12,7 @@ from sarsa_gym.learning.loop import Loop
 from sarsa_gym.running.budget import Budget
 from sarsa_gym.running.gym_task import GymTask
 from sarsa_gym.running.seat import Seat
+from sarsa_gym.running.vector import VectorLoop
 
 
 @dataclass(slots=True)
@@ -41,10 +43,12 @@ class _Masked:
             self.player.see_mask(state, self.masks[state])
 
 
-def bind(env: Any, seat: Seat, budget: Budget, recorder: Any, options: Any = None) -> Loop:
+def bind(env: Any, seat: Seat, budget: Budget, recorder: Any, options: Any = None) -> Any:
     """Return a loop on the fastest form of reset and step that `env` offers."""
     if options is not None and not isinstance(options, dict):
         raise TypeError(f"reset_options must be a dict, got {options!r}")
+    if isinstance(env, gym.vector.VectorEnv):
+        return VectorLoop(env, seat, budget, recorder, options)
     task: Any = compiled_task(env) if seat.states.dense else None
     if task is None:
         task = GymTask(env, seat, options)

@@ -11,13 +11,29 @@ from sarsa_gym.core.protocol import Bools, Floats, Ints
 _FIRST_ROOM = 2**24
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class History:
     """One entry per episode."""
 
     returns: Floats  # The plain sum of rewards, with no discount.
     lengths: Ints
     truncated: Bools  # Cut off by a time limit or the end of a steps budget, without terminating.
+    unfinished_return: float = 0.0  # In a callback, of the episode under way.
+    unfinished_length: int = 0
+
+    @property
+    def reward_per_step(self) -> float:
+        """The mean reward, which is what counts in a task with no end."""
+        steps = int(self.lengths.sum()) + self.unfinished_length
+        return (float(self.returns.sum()) + self.unfinished_return) / steps if steps else np.nan
+
+    def __repr__(self) -> str:
+        steps, last = int(self.lengths.sum()) + self.unfinished_length, self.returns[-100:]
+        if len(self) < 2:
+            summary = f"{self.reward_per_step:.4g} reward a step"
+        else:
+            summary = f"mean return {last.mean():.4g} over the last {len(last)}"
+        return f"<History: {len(self):,} episodes, {steps:,} steps, {summary}>"
 
     def __len__(self) -> int:
         return len(self.returns)
@@ -34,18 +50,10 @@ class Log:
     pause_at: int = 0
 
     @classmethod
-    def with_room_for(cls, episodes: int) -> Self:
-        """Return an empty log."""
-        return cls(
-            np.empty(episodes).data,
-            np.empty(episodes, np.int64).data,
-            np.empty(episodes, bool).data,
-        )
-
-    @classmethod
     def for_budget(cls, most_episodes: int) -> Self:
         """Return a log that will rarely have to grow. Its arrays take memory only as they fill."""
-        return cls.with_room_for(min(most_episodes, _FIRST_ROOM))
+        room = min(most_episodes, _FIRST_ROOM)
+        return cls(np.empty(room), np.empty(room, np.int64), np.empty(room, bool))
 
     def record(self, total: float, length: int, truncated: bool) -> bool:
         """Note a finished episode, and return whether the loop should pause."""
@@ -57,12 +65,10 @@ class Log:
     def grow(self, episodes: int) -> None:
         """Move to larger arrays."""
         for name in ("returns", "lengths", "truncated"):
-            old = np.asarray(getattr(self, name))
-            new = np.empty(episodes, old.dtype)
-            new[: self.size] = old[: self.size]
-            setattr(self, name, new.data)
+            setattr(self, name, np.pad(getattr(self, name), (0, episodes - self.size)))
 
-    def history(self) -> History:
+    def history(self, unfinished_return: float = 0.0, unfinished_length: int = 0) -> History:
         """Return a view of the episodes so far."""
-        columns = self.returns, self.lengths, self.truncated
-        return History(*(np.asarray(column)[: self.size] for column in columns))
+        size = self.size
+        columns = self.returns[:size], self.lengths[:size], self.truncated[:size]
+        return History(*columns, unfinished_return, unfinished_length)

@@ -38,7 +38,7 @@ class Memory:
     """Knows each number and array by its path from a named kernel, as in "explorer.rate.visits"."""
 
     def __init__(self, **sizes: int) -> None:
-        self.sizes = {"lane": 1, "anything": checks.UNLIMITED, **sizes}
+        self.sizes = {"one": 1, "lane": 1, "anything": checks.UNLIMITED, **sizes}
         self.kernels: dict[int, Any] = {}
         self.numbers: dict[str, _Place] = {}
         self.arrays: dict[str, _Place] = {}

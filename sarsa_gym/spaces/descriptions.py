@@ -15,15 +15,22 @@ Description = dict[str, Any]
 
 def describe_env(env: Any) -> tuple[Description, Description]:
     """Describe an env's two spaces, or say why no agent can learn on it."""
-    if isinstance(env, gym.vector.VectorEnv) or hasattr(type(env), "step_wait"):
-        raise TypeError("an agent learns on one env, not a vector env; for many runs use study()")
+    if isinstance(env, gym.vector.VectorEnv):
+        return describe_both(env.single_observation_space, env.single_action_space)
+    if hasattr(type(env), "step_wait"):
+        raise TypeError("this vector env is not Gymnasium's; make one with gym.make_vec")
     if any(cls.__module__.partition(".")[0] == "gym" for cls in type(env).__mro__):
         raise TypeError("this env is from the old gym package; port it to gymnasium, or use shimmy")
     if not all(
         hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")
     ):
         raise TypeError(f"expected a Gymnasium env, as gym.make(...) returns, got {env!r}")
-    return describe(env.observation_space, "Observation"), describe(env.action_space, "Action")
+    return describe_both(env.observation_space, env.action_space)
+
+
+def describe_both(observations: Any, actions: Any) -> tuple[Description, Description]:
+    """Describe an observation space and an action space."""
+    return describe(observations, "Observation"), describe(actions, "Action")
 
 
 def describe(space: Any, role: str) -> Description:

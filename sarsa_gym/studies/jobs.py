@@ -83,6 +83,8 @@ class Setup:
         )
         sample: Any = factory()
         descriptions.describe_env(sample)
+        if isinstance(sample, gym.vector.VectorEnv):
+            raise TypeError("a study spreads its own runs over the cores; give it one env")
         if not callable(env) and not is_file(env):
             # A worker has not run the user's `gym.register`, so it gets the registration itself.
             factory = functools.partial(gym.make, gym.spec(sample.unwrapped.spec.id), **arguments)

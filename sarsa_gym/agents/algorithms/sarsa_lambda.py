@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.algorithms.sarsa import SarsaRule
 from sarsa_gym.agents.settings import Settings, setting
 from sarsa_gym.core import checks
 from sarsa_gym.learning.credit import Credit
+from sarsa_gym.learning.rule import Rule
 from sarsa_gym.learning.traces import MAX_TRACES, TRACES
 from sarsa_gym.learning.values import Table
 
@@ -17,7 +18,7 @@ from sarsa_gym.learning.values import Table
 class LambdaSettings(Settings):
     """The shared settings, and the two of SARSA(lambda)."""
 
-    lam: float = setting(0.9, "trace decay, from 0 to 1 (sarsa_lambda)")
+    lam: float = setting(0.9, "trace decay, from 0 to 1 (sarsa_lambda, q_lambda)")
     trace: Literal["replacing", "accumulating", "true_online"] = setting(
         "replacing", "replacing, accumulating or true_online (sarsa_lambda)"
     )
@@ -35,8 +36,9 @@ class LambdaSettings(Settings):
 class SarsaLambda(Agent, algorithm="sarsa_lambda"):
     """SARSA with eligibility traces. Adds `lam` and `trace` to the settings of `Agent`."""
 
-    rule_type = SarsaRule
+    rule_type: ClassVar[type[Rule]] = SarsaRule
     settings_type = LambdaSettings
+    unused_settings = ("planning_steps",)
 
     def make_credit(self, values: Table) -> Credit:
         settings = self.settings

@@ -1,0 +1,46 @@
+"""Double Q-learning (van Hasselt, 2010; Sutton and Barto, section 6.7)."""
+
+from dataclasses import dataclass
+from math import inf
+
+from sarsa_gym.agents.agent import Agent
+from sarsa_gym.core.kernels import Buffer, per_pair
+from sarsa_gym.core.protocol import Step
+from sarsa_gym.learning.rule import Rule
+
+
+@dataclass(slots=True, kw_only=True)
+class DoubleQRule(Rule):
+    """A coin picks one of two tables. It moves towards R + gamma * (the other's Q(S', its best)).
+
+    `q` is their mean, and the tables are `q + gap` and `q - gap`.
+    """
+
+    gap: Buffer = per_pair(0.0)
+
+    def update(self, step: Step) -> None:
+        sign = 1.0 if self.rng.random() < 0.5 else -1.0
+        future = 0.0 if step.terminated else self.others_value(step.next_state, sign)
+        mean = self.q[step.state][step.action]
+        error = (
+            step.reward + self.gamma * future - (mean + sign * self.gap[step.state][step.action])
+        )
+        self.nudge(step.state, step.action, mean + error / 2)  # The other table stays where it is.
+        self.gap[step.state][step.action] += sign * (self.q[step.state][step.action] - mean)
+
+    def others_value(self, state: int, sign: float) -> float:
+        """Return what one table says of the action that is best in the other."""
+        means, gaps, best, value = self.q[state], self.gap[state], -inf, 0.0
+        for action in self.legal[state]:
+            if means[action] + sign * gaps[action] > best:
+                best, value = (
+                    means[action] + sign * gaps[action],
+                    means[action] - sign * gaps[action],
+                )
+        return value
+
+
+class DoubleQLearning(Agent, algorithm="double_q_learning"):
+    """Q-learning without its bias towards actions whose rewards are noisy. See `Agent`."""
+
+    rule_type = DoubleQRule

@@ -1,0 +1,181 @@
+"""Plays a Gymnasium vector env, with a loop and a lane for each of its envs."""
+
+from collections import deque
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, utils
+
+from sarsa_gym.core.checks import UNLIMITED
+from sarsa_gym.core.protocol import Step
+from sarsa_gym.learning.loop import Loop
+from sarsa_gym.running.budget import Budget
+from sarsa_gym.running.gym_task import GymTask
+from sarsa_gym.running.history import Log
+from sarsa_gym.running.seat import Seat
+from sarsa_gym.spaces.masks import KEY, mask_in, read_mask
+
+
+class _Port:
+    """One env of the vector as a GymTask sees it: it hands over what has already happened."""
+
+    def __init__(self, action_space: Any) -> None:
+        self.action_space = action_space
+        self.shown: tuple[Any, dict[str, Any]] = None, {}  # Where the env is now.
+        self.result: tuple[Any, ...] = ()
+        self.mask: Any = None  # What `action_masks()` gave.
+        self.fresh = False  # It has been reset, and not stepped since.
+        self.over = False  # Its episode has ended, and it has not been reset since.
+
+    def reset(self) -> tuple[Any, dict[str, Any]]:
+        return self.shown
+
+    def step(self, action: Any) -> tuple[Any, ...]:
+        return self.result
+
+    def action_masks(self) -> Any:
+        return self.mask
+
+
+class VectorLoop:
+    """Shares a budget equally between the envs. To the engine, it looks like one Loop."""
+
+    def __init__(self, env: Any, seat: Seat, budget: Budget, log: Log, options: Any) -> None:
+        core, count = env.unwrapped, env.num_envs
+        self._env, self._seat, self._log, self._options = env, seat, log, options
+        # Some vector envs share one metadata dict, so their own attribute is safer.
+        mode = getattr(core, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
+        self._mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
+        stock = isinstance(core, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv)
+        if not stock and (options is not None or budget.max_episode_steps < UNLIMITED):
+            raise ValueError(
+                f"{type(core).__name__} cannot reset one env alone, as reset_options and "
+                "max_episode_steps need; make it with vectorization_mode='sync'"
+            )
+        self._ask_for_masks = (
+            stock
+            and seat.use_masks
+            and env.single_action_space == core.single_action_space
+            and all(core.call("has_wrapper_attr", "action_masks"))
+            and not any(core.call("has_wrapper_attr", "has_action_masks"))
+        )
+        seat.memory.grow(lane=count)
+        self._ports = [_Port(env.single_action_space) for _ in range(count)]
+        self._loops = []
+        for lane, port in enumerate(self._ports):
+            episodes, steps = (
+                total if total == UNLIMITED else (total + count - 1 - lane) // count
+                for total in (budget.episodes, budget.steps)
+            )
+            task, limit = GymTask(port, seat, None, lane), budget.max_episode_steps
+            loop = Loop(task, seat.player, log, episodes, steps, limit, Step(lane=lane))
+            loop.finished = 0 in (episodes, steps)
+            self._loops.append(loop)
+        self._pending: deque[Loop] = deque()  # Those that have yet to take in the last step.
+        self._seed: int | None = None
+        self.task, self.player = self, seat.player
+        self.steps_left, self.max_episode_steps = budget.steps, budget.max_episode_steps
+
+    @property
+    def finished(self) -> bool:
+        """Whether every env has spent its share."""
+        return all(loop.finished for loop in self._loops)
+
+    @property
+    def length(self) -> int:
+        """The steps of the episodes under way."""
+        return sum(loop.length for loop in self._loops)
+
+    @property
+    def total(self) -> float:
+        """The rewards of the episodes under way."""
+        return sum(loop.total for loop in self._loops)
+
+    def seed(self, seed: int) -> None:
+        """Seed the first reset."""
+        self._seed = seed
+
+    def advance(self, steps: int) -> int:
+        """Take in up to `steps` steps of single envs, and return how many."""
+        for loop in self._loops:
+            loop.player = self.player
+        for taken in range(1, steps + 1):
+            while not self._pending:
+                self._reset_envs()
+                self._step_envs()
+            (loop := self._pending.popleft()).advance(1)
+            if loop.cutoff == 0 and (self._log.size == self._log.pause_at or self.finished):
+                return taken
+        return steps
+
+    def _reset_envs(self) -> None:
+        """Reset all the envs at first, and later those that will not do it for themselves."""
+        if self._seed is not None:
+            due, how = [True] * len(self._ports), {"seed": self._seed, "options": self._options}
+        else:
+            by_hand = self._mode == AutoresetMode.DISABLED or self._options is not None
+            due = [
+                by_hand if port.over else not (loop.cutoff or loop.finished)
+                and (not port.fresh or self._options is not None)
+                for port, loop in zip(self._ports, self._loops, strict=True)
+            ]  # fmt: skip
+            how = {"options": {**(self._options or {}), "reset_mask": np.array(due)}}
+        if any(due):
+            observations, info = self._env.reset(**how)
+            self._seed = None
+            for lane, (port, observation, mask) in enumerate(self._split(observations, info)):
+                if due[lane]:
+                    port.shown, port.mask = (observation, _info_of(info, lane)), mask
+                    port.fresh, port.over = True, False
+
+    def _step_envs(self) -> None:
+        actions = list(map(self._action, self._ports, self._loops))
+        space = self._env.single_action_space
+        empty: Any = utils.create_empty_array(space, len(actions))
+        batch = utils.concatenate(space, actions, empty)
+        observations, rewards, terminated, truncated, info = self._env.step(batch)
+        for lane, (port, observation, mask) in enumerate(self._split(observations, info)):
+            port.shown = last = observation, _info_of(info, lane)
+            port.mask, port.fresh, port.over = mask, port.over, False
+            if port.fresh:  # That was the reset of next-step mode, and no step at all.
+                continue
+            flags = bool(terminated[lane]), bool(truncated[lane])
+            if any(flags) and self._mode == AutoresetMode.SAME_STEP:
+                final = _info_of(info.get("final_info", {}), lane)
+                if mask is not None:  # It is the new episode's, and an empty one is passed over.
+                    final = final or {KEY: np.zeros(self._seat.actions.size, bool)}
+                port.fresh, last = True, (info["final_obs"][lane], final)
+            port.over = any(flags) and not port.fresh
+            port.result = last[0], rewards[lane], *flags, last[1]
+            if not self._loops[lane].finished:
+                self._pending.append(self._loops[lane])
+
+    def _action(self, port: _Port, loop: Loop) -> Any:
+        actions = self._seat.actions
+        if port.over:
+            return actions[0]
+        if loop.finished:  # It must go on with the others, so it plays any legal action.
+            masks = port.shown[1].get(KEY), mask_in(port.shown[0]), port.mask
+            mask = next((m for m in masks if m is not None and self._seat.use_masks), None)
+            return actions[
+                int(read_mask(actions.codec, mask, end_to_end=mask is port.mask).argmax())
+            ]
+        if loop.cutoff == 0:
+            loop.begin_episode()
+        return actions[loop.step.action]
+
+    def _split(self, observations: Any, info: dict[str, Any]) -> Any:
+        ask = self._ask_for_masks and KEY not in info
+        masks = self._env.unwrapped.call("action_masks") if ask else [None] * len(self._ports)
+        each = utils.iterate(self._env.observation_space, observations)
+        return zip(self._ports, each, masks, strict=True)
+
+
+def _info_of(info: dict[str, Any], lane: int) -> dict[str, Any]:
+    if KEY not in info or (f"_{KEY}" in info and not info[f"_{KEY}"][lane]):
+        return {}
+    masks = info[KEY]
+    if isinstance(masks, dict):  # A mask for each part of a Dict action.
+        return {KEY: {name: part[lane] for name, part in masks.items() if str(name)[0] != "_"}}
+    return {KEY: masks[lane]}
