@@ -107,7 +107,7 @@ def test_a_run_in_which_no_episode_ends():
         lambda: Script([(0, 1, False, False)]), {"a": {}}, runs=1, steps=600, workers=1
     )
     assert result["a"].curve.x.tolist() == list(range(3, 601, 3))
-    assert result["a"].curve.mean.tolist() == [600] * 200
+    assert result["a"].curve.mean.tolist() == [1] * 200
     assert (result.summary()[0]["episodes"], result.summary()[0]["truncated"]) == (0, 1)
 
 

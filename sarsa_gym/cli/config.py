@@ -13,7 +13,7 @@ from sarsa_gym.core.files import read_text
 from sarsa_gym.envs.lookup import is_file
 
 AGENT_KEYS = ("algorithm", *SETTINGS)
-STUDY_KEYS = ("runs", "exact", "agents")
+STUDY_KEYS = ("runs", "exact", "evaluate", "checkpoints", "chart", "show", "agents")
 _RUN_KEYS = ("env", "env_args", "reset_options", "episodes", "steps", "max_episode_steps", "seed")
 
 
@@ -80,7 +80,7 @@ def _checked(table: dict[str, Any], known: Collection[str], text: str) -> dict[s
         key = re.sub(r"[-\s]", "_", written.lower())
         if key not in known:
             hint = checks.suggestion(key, known)
-            if key in (*_RUN_KEYS, "runs", "exact") and known is AGENT_KEYS:
+            if key in (*_RUN_KEYS, *STUDY_KEYS[:-1]) and known is AGENT_KEYS:
                 hint = "it is for the whole study, so move it above the tables"
             elif isinstance(value, dict) and known is AGENT_KEYS and not hint.endswith("?"):
                 hint = 'put a label with a point in quotes, as in [agents."alpha 0.5"]'

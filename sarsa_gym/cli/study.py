@@ -4,11 +4,15 @@ import argparse
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.config import AGENT_KEYS, STUDY_KEYS, placing_keys, read_config
+from sarsa_gym.core import checks
 from sarsa_gym.core.files import check_writable
 
+_FLAGS = ("runs", "seed", "exact", "evaluate", "checkpoints", "chart", "show")
+_CHARTS = ("sweep", "curves")
 EXAMPLE = """example:
   sarsa-gym study agents/example-6.6.toml --plot cliff.png --output results/
 
@@ -23,10 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=value, help="in place of the file's seed")
     add("--workers", type=value, metavar="N", help="cores to use (default: all)")
     add("--exact", action="store_true", default=None, help="also score each final policy exactly")
+    add("--evaluate", type=value, metavar="EPISODES", help="also play each final greedy policy")
+    add("--checkpoints", type=value, metavar="K", help="score K times in a run (default: 1)")
     add(
         "--output", metavar="FOLDER", help="keep finished work here, to resume, and write CSV files"
     )
     add("--plot", metavar="FILE", help="draw the sweep or, with none, the learning curves")
+    add("--chart", metavar="KIND", help="what --plot draws: sweep or curves")
+    add("--show", metavar="WHAT", help="what --plot measures: returns, lengths, greedy or exact")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -34,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     from sarsa_gym.studies import study
 
     config = read_config(options.file, STUDY_KEYS)
-    config |= {k: v for k in ("runs", "seed", "exact") if (v := getattr(options, k)) is not None}
+    config |= {k: v for k in _FLAGS if (v := getattr(options, k)) is not None}
     for key, example in ("env", '"CliffWalking-v1"'), ("runs", 100):
         if key not in config:
             raise ValueError(
@@ -45,6 +53,7 @@ def run(options: argparse.Namespace) -> None:
     name = shared.get("algorithm", "sarsa")
     own = config.pop("agents", None) or {name if isinstance(name, str) else "agent": {}}
     agents = {label: arguments.overriding(shared, settings) for label, settings in own.items()}
+    chart, panels = _picture_plan(config, agents)
     if options.output:
         Path(options.output).mkdir(parents=True, exist_ok=True)
         check_writable(Path(options.output, "summary.csv"))
@@ -64,24 +73,43 @@ def run(options: argparse.Namespace) -> None:
     except KeyboardInterrupt:
         raise KeyboardInterrupt("the same command resumes it" if options.output else "") from None
     seconds = time.perf_counter() - began
-    for table in ("summary", "curves", "runs") if options.output else ():
+    has = {"summary": True, "curves": True, "runs": True, "lengths": not result.per_step}
+    has |= {"greedy": "evaluate" in config, "exact": result.optimum is not None}
+    for table in filter(has.get, has) if options.output else ():
         result.to_csv(Path(options.output, f"{table}.csv"), table)
     steps = sum(int(outcome.steps.sum()) for outcome in result.values())
     path = "compiled" if result.compiled else "plain"
     if options.json:
         facts = {"env": config["env"], "path": path, "steps": steps, "seconds": seconds}
+        facts["measure"] = result.measure()
         output.print_json({**facts, "optimum": result.optimum, "summary": result.summary()})
     else:
-        print(
-            "Mean return per episode, with its 95% interval, and episodes per run:",
-            result,
-            sep="\n\n",
-        )
-        optimum = "" if result.optimum is None else f"The optimum is {result.optimum:.6g}. "
-        print(f"\n{optimum}{steps:,} steps in {seconds:.1f} s. Path: {path}.")
+        rate = " a step" * result.exact_per_step
+        optimum = "" if result.optimum is None else f"The optimum is {result.optimum:.6g}{rate}. "
+        how = "compiled" if result.compiled else "in plain Python"
+        print(f"{result}\n\n{optimum}{steps:,} steps in {seconds:.1f} s, {how}.")
     if options.plot:
         from sarsa_gym import plots
 
-        with output.picture(options.plot, 1) as (ax,):
-            swept = any(outcome.arm.swept for outcome in result.values())
-            (plots.sweep if swept else plots.learning_curves)(result, ax=ax)
+        with output.picture(options.plot, len(panels)) as axes:
+            for show, ax in zip(panels, axes, strict=True):
+                (plots.sweep if chart == "sweep" else plots.learning_curves)(
+                    result, ax=ax, show=show
+                )
+
+
+def _picture_plan(config: dict[str, Any], agents: dict[str, Any]) -> tuple[str, list[Any]]:
+    """Take the picture's keys out of `config`, and check them before the work is done."""
+    from sarsa_gym.studies.arms import expand
+    from sarsa_gym.studies.results import SHOWN
+
+    swept = any(arm.swept for arm in expand(agents).values())
+    checks.choice("chart", chart := config.pop("chart", "sweep" if swept else "curves"), _CHARTS)
+    if chart == "sweep" and not swept:
+        raise ValueError("the chart is a sweep, but nothing is swept; give a setting a list")
+    if (show := config.pop("show", None)) is None:
+        return chart, ["returns", "greedy"] if "evaluate" in config else ["returns"]
+    checks.choice("show", show, SHOWN)
+    if (needed := {"greedy": "evaluate", "exact": "exact"}.get(show)) and not config.get(needed):
+        raise ValueError(f"to show {show} returns, set {needed} as well")
+    return chart, [show]

@@ -11,12 +11,15 @@ import numpy as np
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike
 from sarsa_gym.envs import pacing
+from sarsa_gym.evaluation.sampled import DEFAULT_CUTOFF
 from sarsa_gym.running.budget import Budget, progress_bar
 from sarsa_gym.studies import pools
 from sarsa_gym.studies.arms import expand
 from sarsa_gym.studies.batch import curve_points
+from sarsa_gym.studies.chunks import Totals
+from sarsa_gym.studies.exams import Exams
 from sarsa_gym.studies.jobs import Job, Setup, Shipped, chunk_size
-from sarsa_gym.studies.results import StudyResult, Totals
+from sarsa_gym.studies.results import StudyResult
 from sarsa_gym.studies.store import Store
 
 _MAX_RESULTS = 100_000_000  # Of runs, and of points on curves, over all labels.
@@ -36,6 +39,8 @@ def study(
     max_episode_steps: int | None = None,
     reset_options: dict[str, Any] | None = None,
     exact: bool = False,
+    evaluate: int | None = None,
+    checkpoints: int = 1,
     output: PathLike | None = None,
     progress: bool = False,
 ) -> StudyResult:
@@ -54,6 +59,8 @@ def study(
         max_episode_steps: As in `learn`.
         reset_options: As in `learn`.
         exact: Also compute each final policy's exact return. The model must be known.
+        evaluate: Also play each final greedy policy for this many episodes.
+        checkpoints: How many times in a run to do those two. The last is at its end.
         output: A folder that keeps finished work, from which the same study resumes.
         progress: Whether to show a progress bar.
     """
@@ -61,19 +68,16 @@ def study(
     runs = checks.integer("runs", runs)
     workers = None if workers is None else checks.integer("workers", workers)
     arms = expand(agents)
-    for name, count in ("runs", runs), ("episodes", curve_points(budget)):
+    exams = Exams.checked(exact, evaluate, checkpoints, budget)
+    sizes = {"runs": runs, "episodes": curve_points(budget)}
+    for name, count in (sizes | {"runs times checkpoints": runs * exams.count}).items():
         if count * len(arms) > _MAX_RESULTS:
             raise ValueError(
                 f"{name} times labels is {count * len(arms):,}, and the limit is "
                 f"{_MAX_RESULTS:,}; use fewer" + (", or a budget of steps" * (name == "episodes"))
             )
-    setup = Setup.of(
-        env, dict(env_args or {}), budget, reset_options, exact=checks.flag("exact", exact)
-    )
-    place: pools.Place = "processes"
-    if setup.model is not None:
-        reason = pacing.why_plain(*setup.model, budget, runs * len(arms))
-        place = "threads" if reason is None else "here" if reason == pacing.TOO_SHORT else place
+    setup = Setup.of(env, dict(env_args or {}), budget, reset_options, exams)
+    place = _place(setup, runs * len(arms))
 
     # Under 10^15, so that a spreadsheet keeps every digit of a seed.
     seeds = np.random.default_rng(checks.seed(seed)).integers(10**15, size=runs)
@@ -93,7 +97,22 @@ def study(
         for job, chunk in zip(jobs, chunks, strict=True):
             totals[job.arm.value.label].add(chunk)
             show(done := done + len(job.seeds))
-    listed = seeds.tolist()
-    outcomes = {label: totals.pop(label).outcome(arms[label], listed, budget) for label in arms}
-    optimum = setup.judge.optimal_return() if setup.judge else None
-    return StudyResult(outcomes, budget.unit, place == "threads", optimum)
+    listed, judge = seeds.tolist(), setup.judge
+    per_step = not any(total.episodes for total in totals.values())
+    outcomes = {
+        label: totals.pop(label).outcome(arm, listed, budget, per_step=per_step)
+        for label, arm in arms.items()
+    }
+    best = (judge.optimal_return(), judge.per_step) if judge else (None, False)
+    return StudyResult(outcomes, budget.unit, place == "threads", *best)
+
+
+def _place(setup: Setup, runs: int) -> pools.Place:
+    if setup.model is None:
+        return "processes"
+    reason = pacing.why_plain(*setup.model, setup.budget, runs)
+    if reason == pacing.TOO_SHORT and (episodes := setup.exams.episodes * setup.exams.count):
+        # A greedy policy that loops plays each episode to the cut-off.
+        cutoff = min(setup.budget.max_episode_steps, DEFAULT_CUTOFF)
+        reason = pacing.why_plain(*setup.model, Budget(episodes, checks.UNLIMITED, cutoff), runs)
+    return "threads" if reason is None else "here" if reason == pacing.TOO_SHORT else "processes"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from itertools import product
 from typing import Any
 
@@ -87,7 +87,15 @@ def _is_sweep(value: Any) -> bool:
 def _show(value: Any) -> str:
     if isinstance(value, schedules.Schedule):
         value = schedules.to_data(value)
+    if is_dataclass(value):  # Such as Tiles. Its defaults would only lengthen the label.
+        given = {field.name: getattr(value, field.name) for field in fields(value)}
+        usual = {field.name: _show(field.default) for field in fields(value)}
+        return type(value).__name__ + _show(
+            {k: v for k, v in given.items() if _show(v) != usual[k]}
+        )
     if isinstance(value, Mapping):
         details = ",".join(f"{k}={_show(v)}" for k, v in value.items() if k != "schedule")
-        return f"{value.get('schedule')}({details})"
+        return f"{value.get('schedule', '')}({details})"
+    if isinstance(value, list | tuple) or np.ndim(value):
+        return f"[{','.join(map(_show, value))}]"
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -4,10 +4,11 @@ import functools
 import math
 import os
 import pickle
+import random
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
@@ -17,18 +18,20 @@ import numpy as np
 from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.core import checks, extras
 from sarsa_gym.core.kernels import is_ours
-from sarsa_gym.core.protocol import Ints
+from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.envs.compiled import CompiledEnv, CopiedEnv, exact_model
 from sarsa_gym.envs.lookup import is_file, make_env
 from sarsa_gym.evaluation.exact import Judge
+from sarsa_gym.evaluation.sampled import evaluate
 from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.running.binding import bind
 from sarsa_gym.running.budget import Budget
 from sarsa_gym.running.engine import Engine
 from sarsa_gym.spaces import descriptions
 from sarsa_gym.studies.arms import Arm
-from sarsa_gym.studies.batch import Batch, Tally, curve_points
-from sarsa_gym.studies.results import Chunk
+from sarsa_gym.studies.batch import Batch, Tally, curve_points, spaced
+from sarsa_gym.studies.chunks import Chunk
+from sarsa_gym.studies.exams import Exams
 
 T = TypeVar("T")
 
@@ -62,11 +65,12 @@ class Setup:
     factory: Callable[[], Any] | None
     budget: Budget
     reset_options: dict[str, Any] | None
+    exams: Exams
     judge: Judge | None
 
     @classmethod
     def of(
-        cls, env: Any, arguments: dict[str, Any], budget: Budget, options: Any, *, exact: bool
+        cls, env: Any, arguments: dict[str, Any], budget: Budget, options: Any, exams: Exams
     ) -> Self:
         """Make the env once, to check it and to copy its model if that is exact."""
         if not callable(env) and not isinstance(env, str | os.PathLike):
@@ -89,13 +93,13 @@ class Setup:
             # A worker has not run the user's `gym.register`, so it gets the registration itself.
             factory = functools.partial(gym.make, gym.spec(sample.unwrapped.spec.id), **arguments)
         try:
-            judge = Judge.of(sample, budget.max_episode_steps) if exact else None
+            judge = Judge.of(sample, budget.max_episode_steps) if exams.exact else None
         except ValueError as reason:
             raise ValueError(f"exact returns need a known model: {reason}") from None
         with suppress(ValueError, TypeError):
-            return cls(exact_model(sample), None, budget, options, judge)
+            return cls(exact_model(sample), None, budget, options, exams, judge)
         _close(sample)
-        return cls(None, factory, budget, options, judge)
+        return cls(None, factory, budget, options, exams, judge)
 
     def make_env(self, *, compiled: bool = False) -> Any:
         """Return a new env."""
@@ -124,44 +128,86 @@ def chunk_size(runs: int, budget: Budget) -> int:
 
 def run_job(job: Job, stop: threading.Event | None = None) -> Chunk:
     """Play a job's runs and sum them up."""
-    setup, arm = job.setup.value, job.arm.value
-    compiled = job.compiled and extras.numba_problem() is None
-    tally, exact = Tally.empty(len(job.seeds), setup.budget), []
-    while (first := tally.run) < len(job.seeds):
+    setup = job.setup.value
+    tally, scores = Tally.empty(len(job.seeds), setup.budget), setup.exams.blank(len(job.seeds))
+    while tally.run < len(job.seeds):
         try:
-            env = setup.make_env(compiled=compiled)
-            agent = arm.agent(env, int(job.seeds[first]))
-            # A Batch cannot hand over each table, and a user's class may start from its seed.
-            together = compiled and not setup.judge and is_ours(type(agent))
-            seeds = job.seeds[first : None if together else first + 1]
-            _play(agent, arm.agent(env, 0) if together else agent, setup, tally, seeds, stop)
-            _close(env)
+            with ExitStack() as cleanup:
+                _play(job, tally, scores, stop, cleanup)
         except CancelledError:
             raise
         except Exception as error:
-            seed = job.seeds[min(tally.run, len(job.seeds) - 1)]
-            raise RuntimeError(
-                f"the run of {arm.label!r} with seed {seed} failed: {error}"
-            ) from error
-        if setup.judge:
-            exact.append(setup.judge.exact_return(agent))
-    return Chunk.of(tally, np.array(exact, float))
+            label, seed = job.arm.value.label, job.seeds[tally.run]
+            raise RuntimeError(f"the run of {label!r} with seed {seed} failed: {error}") from error
+        tally.run += 1
+    return Chunk.of(tally, *scores)
 
 
 def _play(
-    agent: Agent, twin: Agent, setup: Setup, tally: Tally, seeds: Ints, stop: threading.Event | None
+    job: Job, tally: Tally, scores: list[Floats], stop: threading.Event | None, cleanup: ExitStack
 ) -> None:
+    """Play the next run or, if one agent can serve them all, the rest of the job."""
+    setup, arm, budget = job.setup.value, job.arm.value, job.setup.value.budget
+    compiled = job.compiled and extras.numba_problem() is None
+    cleanup.callback(_close, env := setup.make_env(compiled=compiled))
+    spare = _spare_env(setup, env, compiled, cleanup) if setup.exams.episodes else None
+    agent = arm.agent(env, int(job.seeds[tally.run]))
+    together = compiled and is_ours(type(agent))  # A user's class may start from its seed.
+    seat = parts_of(agent).seat
+    loop = bind(env, seat, budget, tally, setup.reset_options)
+    fresh = bind(env, parts_of(arm.agent(env, 0)).seat, budget, tally) if together else loop
+    loop.task.seed(seat.player.draw_env_seed())
+    seeds = np.array(job.seeds[tally.run : None if together else tally.run + 1], np.int64)
+    checkpoints = np.append(spaced(budget.total, setup.exams.count), checks.UNLIMITED)
+    batch = Batch(loop, fresh, seeds, seat.memory.sizes["state"], checkpoints.data)
+    exact, returns, lengths = scores
+
     def between() -> int:
         if stop and stop.is_set():
             raise CancelledError
+        if batch.paused:
+            batch.paused, cell = False, (tally.run, batch.passed - 1)
+            if setup.judge:
+                exact[cell] = setup.judge.exact_return(agent)
+            if spare is not None:
+                returns[cell], lengths[cell] = _sample(agent, spare, setup, job.seeds[tally.run])
         return checks.UNLIMITED
 
-    seat, spare = parts_of(agent).seat, parts_of(twin).seat
-    loop = bind(agent.env, seat, setup.budget, tally, setup.reset_options)
-    fresh = loop if twin is agent else bind(agent.env, spare, setup.budget, tally)
-    loop.task.seed(seat.player.draw_env_seed())
-    batch = Batch(loop, fresh, np.array(seeds, np.int64), seat.memory.sizes["state"])
-    Engine(agent.env, seat, loop, batch).run(between)
+    Engine(env, seat, loop, batch).run(between)
+
+
+def _spare_env(setup: Setup, env: Any, compiled: bool, cleanup: ExitStack) -> Any:
+    with _keeping_global_randomness(setup):
+        spare = setup.make_env(compiled=compiled)
+    if getattr(spare, "unwrapped", spare) is getattr(env, "unwrapped", env):
+        raise ValueError("evaluate needs a second env; pass a function that makes a new one")
+    cleanup.callback(_close, spare)
+    return spare
+
+
+def _sample(agent: Agent, env: Any, setup: Setup, seed: int) -> tuple[float, float]:
+    """Return the greedy policy's mean return and length. No learning draws from `seed` itself."""
+    limit = setup.budget.max_episode_steps
+    with _keeping_global_randomness(setup):
+        played = evaluate(
+            agent,
+            env,
+            episodes=setup.exams.episodes,
+            seed=int(seed),
+            reset_options=setup.reset_options,
+            max_episode_steps=None if limit == checks.UNLIMITED else limit,
+        )
+    return played.returns.mean(), played.lengths.mean()
+
+
+@contextmanager
+def _keeping_global_randomness(setup: Setup) -> Iterator[None]:
+    """A user's env may seed and draw from the global generators, which two instances share."""
+    with ExitStack() as afterwards:
+        if setup.factory:
+            afterwards.callback(random.setstate, random.getstate())
+            afterwards.callback(np.random.set_state, np.random.get_state())
+        yield
 
 
 def _close(env: Any) -> None:

@@ -12,8 +12,8 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
 from typing import Literal, TypeAlias
 
+from sarsa_gym.studies.chunks import Chunk
 from sarsa_gym.studies.jobs import Job, run_job
-from sarsa_gym.studies.results import Chunk
 from sarsa_gym.studies.store import Store
 
 # Compiled code releases the GIL, so threads suit it. Python code needs processes.

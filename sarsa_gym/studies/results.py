@@ -1,128 +1,96 @@
-"""What a study finds: per job, per label, and in all."""
+"""What a study finds, for each label and in all."""
 
-import csv
-import io
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from sarsa_gym.core import checks
-from sarsa_gym.core.files import PathLike, replacing
+from sarsa_gym.core.files import PathLike
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.display.text import printable
 from sarsa_gym.evaluation import intervals
-from sarsa_gym.running.budget import Budget
+from sarsa_gym.studies import tables
 from sarsa_gym.studies.arms import Arm
-from sarsa_gym.studies.batch import Tally
+
+_T = TypeVar("_T")
+Shown: TypeAlias = Literal["returns", "lengths", "greedy", "exact"]
+# Each thing that a study can show, and what to say when it has none.
+SHOWN = {
+    "returns": "",
+    "lengths": "no episode of this study ended, so it has no lengths",
+    "greedy": "this study has no greedy returns; run it with evaluate=100",
+    "exact": "this study has no exact returns; run it with exact=True",
+}
+_MEASURES = "return per episode", "reward per step"
 
 
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    """One job's runs, with their curves reduced to a mean and a sum of squared deviations."""
-
-    mean: Floats
-    squares: Floats
-    run_means: Floats
-    episodes: Ints
-    steps: Ints
-    truncated: Ints
-    exact_returns: Floats
-
-    @classmethod
-    def of(cls, tally: Tally, exact_returns: Floats) -> Self:
-        """Reduce a tally."""
-        curves = tally.window_returns.reshape(-1, tally.points)
-        counts = tally.window_episodes.reshape(curves.shape)
-        run_means = tally.returns / tally.episodes
-        if tally.step_budget:
-            curves = _fill_windows(curves / np.maximum(counts, 1), counts > 0, run_means)
-        mean = curves.mean(axis=0)
-        curves -= mean
-        squares = np.square(curves, out=curves).sum(axis=0)
-        return cls(
-            mean,
-            squares,
-            run_means,
-            counts.sum(axis=1),
-            tally.steps,
-            tally.truncated,
-            exact_returns,
-        )
-
-
-def _fill_windows(curves: Floats, filled: Any, fallback: Floats) -> Floats:
-    """Give a window in which no episode ended the value of the next that has one, or the last."""
-    points = curves.shape[1]
-    numbers = np.where(filled, np.arange(points), points)
-    following = np.minimum.accumulate(numbers[:, ::-1], axis=1)[:, ::-1]
-    last = points - 1 - filled[:, ::-1].argmax(axis=1, keepdims=True)
-    curves = np.take_along_axis(curves, np.minimum(following, last), axis=1)
-    return np.where(filled.any(axis=1, keepdims=True), curves, fallback[:, None])
-
-
-@dataclass
-class Totals:
-    """Merges a label's chunks by the formula of Chan, Golub and LeVeque."""
-
-    runs: int = 0
-    mean: Any = 0.0
-    squares: Any = 0.0
-    per_run: list[tuple[Any, ...]] = field(default_factory=list)
-
-    def add(self, chunk: Chunk) -> None:
-        """Take in one more."""
-        added, shift = len(chunk.run_means), chunk.mean - self.mean
-        share = added / (self.runs + added)
-        self.squares = self.squares + chunk.squares + shift**2 * (self.runs * share)
-        self.mean, self.runs = self.mean + shift * share, self.runs + added
-        self.per_run.append(
-            (chunk.run_means, chunk.episodes, chunk.steps, chunk.truncated, chunk.exact_returns)
-        )
-
-    def outcome(self, arm: Arm, seeds: list[int], budget: Budget) -> "Outcome":
-        """Return the outcome of the runs so far."""
-        x = np.arange(1, len(self.mean) + 1)
-        if budget.unit == "step":
-            x = x * budget.steps // len(x)
-        half = intervals.half_width(self.squares / max(self.runs - 1, 1), self.runs)
-        curve = Curve(x, self.mean, self.mean - half, self.mean + half)
-        means, episodes, steps, truncated, exact = map(
-            np.concatenate, zip(*self.per_run, strict=True)
-        )
-        return Outcome(
-            arm, seeds, curve, means, episodes, steps, truncated, exact if len(exact) else None
-        )
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Curve:
-    """The mean return over runs at each episode or step `x`, with its 95% confidence interval."""
+    """A mean over runs at each episode or step `x`, with its 95% confidence interval."""
 
     x: Ints
     mean: Floats
     low: Floats
     high: Floats
 
+    def __repr__(self) -> str:
+        first, last = (f"{self.mean[i]:.6g} at {self.x[i]:,}" for i in (0, -1))
+        return f"<Curve of {len(self.x):,} points, from {first} to {last}>"
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
-    """One label's results. Each array but the curve has an entry for each run."""
+    """One label's results. Each array has an entry for each run."""
 
     arm: Arm
     seeds: list[int]
-    curve: Curve
+    per_step: bool  # No episode of the study ended, so rewards per step stand for returns.
+    curve: Curve  # Of returns while learning.
+    length_curve: Curve | None
+    greedy_curve: Curve | None  # At each checkpoint, like the next.
+    exact_curve: Curve | None
     run_means: Floats  # As `learn(...).returns.mean()`.
     episodes: Ints  # Finished ones: not the one that the end of a steps budget cut.
     steps: Ints
     truncated: Ints
-    exact_returns: Floats | None  # Of each final greedy policy, if the study asked for them.
+    greedy_returns: Floats | None  # The mean of each final greedy policy, if asked for.
+    exact_returns: Floats | None
 
     @property
     def estimate(self) -> intervals.Estimate:
         """The mean of `run_means`, with its 95% confidence interval."""
         return intervals.estimate(self.run_means)
+
+    def curve_of(self, show: Shown) -> Curve:
+        """Return one of the four curves by name, or say how to get it."""
+        return _pick(show, self.curve, self.length_curve, self.greedy_curve, self.exact_curve)
+
+    def runs_of(self, show: Shown) -> Floats:
+        """Return each run's mean return, mean length, or final greedy or exact return."""
+        lengths = None if self.per_step else self.steps / np.maximum(self.episodes, 1)
+        return _pick(show, self.run_means, lengths, self.greedy_returns, self.exact_returns)
+
+    def summary(self) -> dict[str, Any]:
+        """Return this label's figures."""
+        row = {"label": self.arm.label, "runs": len(self.seeds), **self.estimate._asdict()}
+        row |= {"episodes": float(self.episodes.mean()), "truncated": float(self.truncated.mean())}
+        if (greedy := self.greedy_returns) is not None:
+            row |= {f"greedy_{k}": v for k, v in intervals.estimate(greedy)._asdict().items()}
+            row["greedy_median"] = float(np.median(greedy))
+        if (exact := self.exact_returns) is not None:
+            row |= {"exact_mean": float(exact.mean()), "exact_median": float(np.median(exact))}
+        return row
+
+    def __repr__(self) -> str:
+        mean, low, high = self.estimate
+        return (
+            f"<Outcome {self.arm.label!r}: {len(self.seeds):,} runs, {_MEASURES[self.per_step]} "
+            f"{mean:.6g} (95% interval {low:.6g} to {high:.6g})>"
+        )
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(_caption(self.per_step), [self.summary()])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,7 +100,8 @@ class StudyResult(Mapping[str, Outcome]):
     outcomes: dict[str, Outcome]
     unit: str  # What the curves count: "episode" or "step".
     compiled: bool
-    optimum: float | None  # The best expected return, if the study asked for exact returns.
+    optimum: float | None  # The best exact figure, if the study asked for them.
+    exact_per_step: bool = False  # Whether the model has no end, so that those are rates.
 
     def __getitem__(self, label: str) -> Outcome:
         if label not in self.outcomes:
@@ -145,82 +114,102 @@ class StudyResult(Mapping[str, Outcome]):
     def __len__(self) -> int:
         return len(self.outcomes)
 
-    def difference(self, label: str, other: str, *, exact: bool = False) -> intervals.Estimate:
-        """Return the mean of `label` minus `other`, paired by seed, with its 95% interval."""
-        scores = self.scores(exact=exact)
-        return intervals.estimate(
-            (scores[self[label].arm.label] - scores[self[other].arm.label])[:, 0]
-        )
+    @property
+    def per_step(self) -> bool:
+        """Whether no episode ended, so that rewards per step stand for returns."""
+        return next(iter(self.values())).per_step
 
-    def scores(self, *, exact: bool = False) -> dict[str, Floats]:
-        """Return each label's run means, or exact returns, in rliable's shape: (runs, 1 task)."""
-        if exact and self.optimum is None:
-            raise ValueError("this study has no exact returns; run it with exact=True")
-        return {
-            k: np.array(o.exact_returns if exact else o.run_means)[:, None] for k, o in self.items()
-        }
+    def measure(self, show: Shown = "returns") -> str:
+        """Say what a kind of figure is, such as "return per episode"."""
+        if show == "lengths":
+            return "steps per episode"
+        return _MEASURES[self.exact_per_step if show == "exact" else self.per_step]
+
+    def difference(
+        self, label: str, other: str, *, exact: bool = False, greedy: bool = False
+    ) -> intervals.Estimate:
+        """Return the mean of `label` minus `other`, paired by seed, with its 95% interval."""
+        show = _score_kind(exact, greedy)
+        return intervals.estimate(self[label].runs_of(show) - self[other].runs_of(show))
+
+    def scores(self, *, exact: bool = False, greedy: bool = False) -> dict[str, Floats]:
+        """Return run means, or exact or greedy returns, in rliable's shape: (runs, 1 task)."""
+        show = _score_kind(exact, greedy)
+        return {label: outcome.runs_of(show)[:, None].copy() for label, outcome in self.items()}
 
     def summary(self) -> list[dict[str, Any]]:
         """Return one row for each label, ready for `pandas.DataFrame`."""
-        rows = []
-        for label, outcome in self.items():
-            row = {"label": label, "runs": len(outcome.seeds), **outcome.estimate._asdict()}
-            row["episodes"] = float(outcome.episodes.mean())
-            row["truncated"] = float(outcome.truncated.mean())
-            if outcome.exact_returns is not None:
-                row["exact_mean"] = float(outcome.exact_returns.mean())
-                row["exact_median"] = float(np.median(outcome.exact_returns))
-            rows.append(row)
-        return rows
+        said = {"measure": self.measure()} if self.per_step else {}
+        if self._exact_differs:
+            said["exact_measure"] = self.measure("exact")
+        return [outcome.summary() | said for outcome in self.values()]
 
     def to_csv(self, path: PathLike, table: str = "summary") -> None:
-        """Write the "summary", the "curves" or the "runs", as UTF-8 that a spreadsheet opens."""
-        checks.choice("table", table, ("summary", "curves", "runs"))
-        with replacing(path) as file:
-            # Without a byte-order mark, Excel garbles letters beyond ASCII.
-            plain = all(str(label).isascii() for label in self)
-            text = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
-            writer = csv.writer(text)
-            for number, (label, columns) in enumerate(self._columns(table)):
-                if number == 0:
-                    writer.writerow(["label", *columns])
-                cell = _as_text(str(label))
-                values = (np.atleast_1d(column).tolist() for column in columns.values())
-                writer.writerows((cell, *row) for row in zip(*values, strict=True))
-            text.detach()
+        """Write a table as UTF-8 that a spreadsheet opens.
+
+        It is the "summary", the "runs", or a kind of curve: "curves" for those of returns,
+        "lengths", "greedy" or "exact".
+        """
+        checks.choice("table", table, ("summary", "runs", "curves", *list(SHOWN)[1:]))
+        tables.write_csv(path, list(map(str, self)), self._columns(table))
+
+    def __str__(self) -> str:
+        return tables.as_text(self._caption, self._rows, whole=True)
 
     def __repr__(self) -> str:
-        rows = [{**row, "label": printable(str(row["label"]))} for row in self.summary()]
-        cells = [
-            list(rows[0]),
-            *(
-                [f"{v:.6g}" if isinstance(v, float) else str(v) for v in row.values()]
-                for row in rows
-            ),
-        ]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        return "\n".join(
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in cells
-        )
+        return tables.as_text(self._caption, self._rows, whole=False)
 
-    def _columns(self, table: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for row, outcome in zip(self.summary(), self.values(), strict=True):
-            label, curve = row.pop("label"), outcome.curve
-            if table == "curves":
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._caption, self._rows)
+
+    @property
+    def _exact_differs(self) -> bool:
+        return self.optimum is not None and self.exact_per_step != self.per_step
+
+    @property
+    def _caption(self) -> str:
+        exact = f" The exact figures are the {self.measure('exact')}."
+        return _caption(self.per_step) + exact * self._exact_differs
+
+    @property
+    def _rows(self) -> list[dict[str, Any]]:
+        return [outcome.summary() for outcome in self.values()]
+
+    def _columns(self, table: Any) -> Iterator[dict[str, Any]]:
+        if table == "summary":
+            yield from ({k: v for k, v in row.items() if k != "label"} for row in self.summary())
+        elif table == "runs":
+            yield from map(self._run_columns, self.values())
+        else:
+            show: Any = "returns" if table == "curves" else table
+            for curve in (outcome.curve_of(show) for outcome in self.values()):
                 row = {self.unit: curve.x, "mean": curve.mean, "low": curve.low, "high": curve.high}
-            elif table == "runs":
-                row = {"seed": outcome.seeds, "mean_return": outcome.run_means}
-                row |= {name: getattr(outcome, name) for name in ("episodes", "steps", "truncated")}
-                if outcome.exact_returns is not None:
-                    row["exact_return"] = outcome.exact_returns
-            yield label, row
+                yield row | ({"measure": self.measure(show)} if self.per_step else {})
+
+    def _run_columns(self, outcome: Outcome) -> dict[str, Any]:
+        names = "return", "reward_per_step"
+        columns = {
+            "seed": outcome.seeds,
+            f"mean_{names[self.per_step]}": outcome.run_means,
+            **{name: getattr(outcome, name) for name in ("episodes", "steps", "truncated")},
+            f"exact_{names[self.exact_per_step]}": outcome.exact_returns,
+            f"greedy_{names[self.per_step]}": outcome.greedy_returns,
+        }
+        return {name: values for name, values in columns.items() if values is not None}
 
 
-def _as_text(label: str) -> str:
-    """Keep a spreadsheet from running a label as a formula."""
-    return (
-        f"'{label}"
-        if label.lstrip().startswith(("=", "+", "-", "@")) or label[:1] in "\t\r"
-        else label
-    )
+def _caption(per_step: bool) -> str:
+    return f"Mean {_MEASURES[per_step]}, with its 95% interval, and episodes per run."
+
+
+def _pick(show: str, *choices: _T | None) -> _T:
+    checks.choice("kind of figure", show, SHOWN)
+    if (chosen := choices[list(SHOWN).index(show)]) is None:
+        raise ValueError(SHOWN[show])
+    return chosen
+
+
+def _score_kind(exact: bool, greedy: bool) -> Shown:
+    if exact and greedy:
+        raise ValueError("ask for exact or for greedy returns, not both")
+    return "exact" if exact else "greedy" if greedy else "returns"

@@ -12,9 +12,9 @@ from sarsa_gym.agents.registry import algorithm_named
 from sarsa_gym.core.files import PathLike, read_arrays, replacing
 from sarsa_gym.studies.arms import Arm
 from sarsa_gym.studies.batch import curve_points
+from sarsa_gym.studies.chunks import Chunk
 from sarsa_gym.studies.fingerprints import fingerprint, installation
 from sarsa_gym.studies.jobs import Job, Setup
-from sarsa_gym.studies.results import Chunk
 
 _TRIAL_STEPS = 500
 
@@ -63,7 +63,7 @@ class Store:
 
 
 def _identify(setup: Setup) -> str:
-    rest = setup.budget, setup.reset_options, bool(setup.judge)
+    rest = setup.budget, setup.reset_options, setup.exams
     if setup.model:
         mdp, limit = setup.model
         return fingerprint(([getattr(mdp, f.name) for f in dataclasses.fields(mdp)], limit, rest))
@@ -75,17 +75,20 @@ def _identify(setup: Setup) -> str:
         agent = algorithm_named("sarsa")(played, alpha=0.5, epsilon=1, seed=0)
         returns = agent.learn(steps=_TRIAL_STEPS, reset_options=setup.reset_options).returns
         fresh.reset(seed=0, options=setup.reset_options)
-        return fingerprint((setup.factory, fresh, returns, agent.q, rest))
+        learned = agent.__getstate__()[0]  # What `save` writes: not every agent has a table.
+        return fingerprint((setup.factory, fresh, returns, learned, rest))
 
 
 def _fits(chunk: Chunk, job: Job) -> bool:
     """Say whether `job` could have given `chunk`. Only an exact return can be NaN or infinite."""
     setup, runs = job.setup.value, len(job.seeds)
-    points, counts = curve_points(setup.budget), (chunk.episodes, chunk.steps, chunk.truncated)
-    sizes = points, points, runs, runs, runs, runs, runs if setup.judge else 0
+    curves = 2 + (setup.budget.unit == "step"), curve_points(setup.budget)
+    shapes = curves, curves, *[(runs,)] * 4, *(blank.shape for blank in setup.exams.blank(runs))
+    counts = chunk.episodes, chunk.steps, chunk.truncated, chunk.greedy_lengths
+    finite = chunk.mean, chunk.squares, chunk.run_means, chunk.greedy_returns
     return (
         [(array.shape, array.dtype.kind) for array in vars(chunk).values()]
-        == [((size,), kind) for size, kind in zip(sizes, "fffiiif", strict=True)]
-        and all(np.isfinite(array).all() for array in (chunk.mean, chunk.squares, chunk.run_means))
+        == list(zip(shapes, "fffiiifff", strict=True))
+        and all(np.isfinite(array).all() for array in finite)
         and all((array >= 0).all() for array in (chunk.squares, *counts))
     )

@@ -1,0 +1,70 @@
+"""A study's rows as text, HTML and CSV. In each, a label stays text."""
+
+import csv
+import html
+import io
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sarsa_gym.core.files import PathLike, replacing
+from sarsa_gym.display.text import printable
+
+_END_ROWS = 10
+
+
+def as_text(caption: str, rows: list[dict[str, Any]], *, whole: bool) -> str:
+    """Return aligned columns. Unless `whole`, a long table shows only its ends."""
+    caption, cells = _cells(caption, rows, whole=whole)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join([r[0].ljust(widths[0]), *map(str.rjust, r[1:], widths[1:])]) for r in cells)
+    return "\n".join([caption, "", *lines])
+
+
+def as_html(caption: str, rows: list[dict[str, Any]]) -> str:
+    """Return a table for a notebook. A long one shows only its ends."""
+    caption, (header, *body) = _cells(caption, rows, whole=False)
+
+    def line(tag: str, cells: list[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    # The classes keep a notebook from reading a label's dollar signs as maths.
+    return (
+        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{caption}</caption>'
+        f"<thead>{line('th', header)}</thead>"
+        f"<tbody>{''.join(line('td', cells) for cells in body)}</tbody></table>"
+    )
+
+
+def write_csv(path: PathLike, labels: list[str], blocks: Iterable[dict[str, Any]]) -> None:
+    """Write each label's block of columns. A single value fills its column."""
+    with replacing(path) as file:
+        # Without a byte-order mark, Excel garbles letters beyond ASCII.
+        plain = all(label.isascii() for label in labels)
+        text = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
+        writer = csv.writer(text)
+        for number, (label, columns) in enumerate(zip(labels, blocks, strict=True)):
+            if number == 0:
+                writer.writerow(["label", *columns])
+            cell, arrays = _no_formula(label), map(np.atleast_1d, columns.values())
+            values = (column.tolist() for column in np.broadcast_arrays(*arrays))
+            writer.writerows((cell, *row) for row in zip(*values, strict=True))
+        text.detach()
+
+
+def _cells(caption: str, rows: list[dict[str, Any]], *, whole: bool) -> tuple[str, list[list[str]]]:
+    if not whole and len(rows) > 2 * _END_ROWS + 1:
+        caption += f" Print it to see all {len(rows):,} labels."
+        rows = [*rows[:_END_ROWS], dict.fromkeys(rows[0], "..."), *rows[-_END_ROWS:]]
+    body = (
+        [f"{v:.6g}" if isinstance(v, float) else printable(str(v)) for v in row.values()]
+        for row in rows
+    )
+    return caption, [list(rows[0]), *body]
+
+
+def _no_formula(label: str) -> str:
+    """Keep a spreadsheet from running a label."""
+    risky = label.lstrip().startswith(("=", "+", "-", "@")) or label[:1] in "\t\r"
+    return f"'{label}" if risky else label
