@@ -1,12 +1,15 @@
 import io
+import itertools
 from xml.etree import ElementTree
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import model
+from helpers import CLIFF, ROOT, assert_same_run, model
 from matplotlib import pyplot
+from matplotlib.patches import FancyArrowPatch
 from matplotlib.quiver import Quiver
+from PIL import Image
 
 import sarsa_gym as sg
 
@@ -61,3 +64,140 @@ def test_a_graph_has_q_on_its_edges():
     mdp = model("SarsaChain-v0")
     texts = [text.get_text() for text in sg.plots.graph(sg.solve(mdp, gamma=0.9), mdp).texts]
     assert sorted(texts) == [*["0.90"] * 5, *["1.00"] * 3, "F", "R1", "R2", "R3", "S"]
+
+
+def words(ax):
+    return [text.get_text() for text in ax.texts]
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def arrows_of(ax):
+    (arrows,) = (child for child in ax.collections if isinstance(child, Quiver))
+    return np.sign([arrows.U, arrows.V]).T.tolist()
+
+
+def history(*returns):
+    return sg.History(np.array(returns, float), np.arange(len(returns)) + 5, np.zeros(len(returns)))
+
+
+LAKE = gym.make("FrozenLake-v1", desc=["SFG", "FHH"], is_slippery=False)
+LAKE_Q = np.array([[0, 0, 0.9, -np.inf], [0, 0, 1, 0], [0] * 4, [0, 0, 0, 0.81], [0] * 4, [0] * 4])
+
+
+@pytest.mark.parametrize(
+    ("mine", "has_values"),
+    [
+        (LAKE_Q, True),
+        (LAKE_Q.reshape(2, 3, 4).tolist(), True),
+        (LAKE_Q.__getitem__, True),
+        ([2, 2, 0, 3, 0, 0], False),
+        (np.array([[2, 2, 0], [3, 0, 0]]), False),
+        (lambda state: 3 if state == 3 else 2, False),
+        ({0: 2, 1: 2, 3: 3}, False),
+    ],
+)
+def test_a_students_own_policy(mine, has_values):
+    ax = sg.plots.grid(mine, LAKE)
+    assert arrows_of(ax) == [[1, 0], [1, 0], [0, -1]]
+    assert ax.lines[0].get_xydata().tolist() == [[0, 0], [1, 0], [2, 0]]
+    assert [word for word in words(ax) if "." in word] == ["0.90", "1.00", "0.81"] * has_values
+
+
+def test_two_paths_on_the_cliff():
+    env = gym.make(CLIFF)
+
+    def along(row):
+        return lambda state: 2 if state % 12 == 11 else 0 if state // 12 > row else 1
+
+    ax = sg.plots.paths({"safe": along(0), "edge": along(2), "stuck": lambda state: 0}, env)
+    assert legend(ax) == ["safe (17 steps)", "edge (13 steps)", "stuck (loops)"]
+
+
+def test_a_slippery_lake_has_no_path():
+    lake = model("FrozenLake-v1")
+    assert not sg.plots.grid(sg.solve(lake, gamma=0.9), lake).lines
+    with pytest.raises(ValueError, match="chance"):
+        sg.plots.paths({"a": np.zeros(16)}, lake)
+
+
+def test_the_wind_shows():
+    (top,) = sg.plots.grid(np.zeros(70), gym.make("SarsaWindy-v0")).child_axes
+    shown = {tick.get_position()[0]: tick.get_text() for tick in top.get_xticklabels()}
+    assert shown == {3: "↑1", 4: "↑1", 5: "↑1", 6: "↑2", 7: "↑2", 8: "↑1"}
+
+
+def test_parallel_edges_are_apart():
+    mdp = sg.TabularMDP.from_env(sg.load_env(ROOT / "envs/commute.csv"))
+    ax = sg.plots.graph(sg.solve(mdp, gamma=1), mdp)
+    arcs = [p.get_path().vertices[1] for p in ax.patches if isinstance(p, FancyArrowPatch)]
+    assert len(arcs) == 8
+    assert min(np.hypot(*(a - b)) for a, b in itertools.combinations(arcs, 2)) > 0.1
+    assert {"bus\n-25.00", "train (90%)\n-16.11"} <= set(words(ax))
+
+
+def test_several_histories_a_subset_and_smoothing():
+    runs = {"a": history(1, 2, 6, 10), "b": history(0), "c": [3, 3, 6]}
+    ax = sg.plots.learning_curves(runs, labels=["c", "a"], smooth=2)
+    assert legend(ax) == ["c", "a"]
+    assert ax.lines[1].get_xydata().tolist() == [[1.5, 1.5], [2.5, 4], [3.5, 8]]
+    ax = sg.plots.learning_curves([runs["a"], runs["b"]], show="lengths")
+    assert (legend(ax), ax.get_ylabel()) == (["run 1", "run 2"], "Steps per episode")
+    assert ax.lines[0].get_ydata().tolist() == [5, 6, 7, 8]
+
+
+@pytest.mark.parametrize("last", [8, -13, 0.0])
+def test_no_part_of_a_curve_is_cropped(last):
+    ax = sg.plots.learning_curves(history(*np.linspace(-700, last, 10), *[last] * 190))
+    low, high = ax.get_ylim()
+    assert low < -700 < last < high
+    assert ax.get_yscale() == ("symlog" if last else "linear")
+
+
+def test_a_study_names_what_it_shows():
+    agents = {"a": {"alpha": [0.1, 0.5]}}
+    result = sg.study("SarsaQueue-v0", agents, runs=2, steps=50, exact=True, checkpoints=2)
+    assert sg.plots.learning_curves(result).get_ylabel().startswith("Reward per step")
+    ax = sg.plots.sweep(result, show="exact")
+    assert ax.get_ylabel().startswith("Exact greedy reward per step")
+    assert list(ax.lines[0].get_ydata()) == [o.exact_returns.mean() for o in result.values()]
+
+
+@pytest.mark.parametrize("wrong", [None, "text", 3, {}, [], [None], {"a": "b"}, LAKE, print])
+def test_a_wrong_argument_gets_a_plain_error(wrong):
+    plots, result = sg.plots, sg.study("SarsaChain-v0", {"a": {"alpha": [1]}}, runs=1, episodes=1)
+    calls = [(plots.learning_curves, wrong), (plots.sweep, wrong)]
+    for plot in plots.grid, plots.graph, plots.paths, plots.animate:
+        calls += [(plot, wrong, LAKE), (plot, wrong), (plot, LAKE, wrong)]
+    if wrong is not None:
+        calls += [(plots.learning_curves, result, wrong), (plots.sweep, result, wrong)]
+        calls += [(plots.grid, LAKE_Q, LAKE, wrong)]
+    for plot, *arguments in calls:
+        with pytest.raises((TypeError, ValueError)):
+            plot(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("env", "budget"), [("SarsaChain-v0", {"episodes": 5}), ("SarsaGrid-v0", {"steps": 99})]
+)
+def test_an_animation_changes_no_learning(env, budget, tmp_path):
+    filmed, alone = (sg.Sarsa(gym.make(env), seed=0) for _ in range(2))
+    film = sg.plots.animate(filmed, frames=2, path=tmp_path / "a.gif", **budget)
+    alone.learn(**budget)
+    assert_same_run(filmed, alone)
+    assert film.captions[::2] == (
+        "Step 0, episode 0",
+        f"Step {alone.steps}, episode {alone.episodes}",
+    )
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames == 3
+    assert film._repr_html_().startswith('<img src="data:image/gif;base64,R0lGOD')
+
+
+def test_an_animation_checks_its_file_before_learning(tmp_path):
+    agent = sg.Sarsa(LAKE)
+    with pytest.raises(ValueError, match="GIF"):
+        sg.plots.animate(agent, episodes=5, path=tmp_path / "a.mp4")
+    assert agent.steps == 0

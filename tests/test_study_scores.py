@@ -166,7 +166,7 @@ def test_exact_rates_on_both_paths(monkeypatch):
 
     plain = study()
     assert [plain.optimum, *plain["a"].exact_returns] == pytest.approx([2] * 10)
-    assert (plain.per_step, plain.exact_per_step) == (True, True)
+    assert plain.measure() == plain.measure("exact") == "reward per step"
     monkeypatch.setattr(pacing, "LONG_JOB_STEPS", 0)
     np.testing.assert_equal(vars(study()["a"].curve), vars(plain["a"].curve))
 

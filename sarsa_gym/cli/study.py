@@ -84,7 +84,7 @@ def run(options: argparse.Namespace) -> None:
         facts["measure"] = result.measure()
         output.print_json({**facts, "optimum": result.optimum, "summary": result.summary()})
     else:
-        rate = " a step" * result.exact_per_step
+        rate = " a step" * (result.measure("exact") == "reward per step")
         optimum = "" if result.optimum is None else f"The optimum is {result.optimum:.6g}{rate}. "
         how = "compiled" if result.compiled else "in plain Python"
         print(f"{result}\n\n{optimum}{steps:,} steps in {seconds:.1f} s, {how}.")

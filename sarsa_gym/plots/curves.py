@@ -1,119 +1,148 @@
-"""Returns over time, and against a setting."""
+"""Returns over time, for a study or for single runs."""
 
 import math
-from typing import Any
+import reprlib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axes import Axes
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
+from sarsa_gym.agents.agent import Agent
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.plots import style
 from sarsa_gym.running.history import History
-from sarsa_gym.studies.results import Outcome, StudyResult
+from sarsa_gym.studies.results import SHOWN, Outcome, Shown, StudyResult
 
-_MOST_POINTS = 1_000
+Run: TypeAlias = History | Agent | Outcome | ArrayLike
+_STUDY_POINTS, _RUN_POINTS = 1_000, 200  # One run is noisier than a mean of many.
 
 
 def learning_curves(
-    result: StudyResult | History, ax: Axes | None = None, *, optimum: float | None = None
+    result: StudyResult | Run | Sequence[Run] | Mapping[str, Run],
+    ax: Axes | None = None,
+    *,
+    optimum: float | None = None,
+    labels: Collection[str] | None = None,
+    smooth: int | None = None,
+    show: Shown = "returns",
 ) -> Axes:
-    """Draw a study's curves with their 95% bands, or one run's returns.
+    """Draw a study's curves with their 95% bands, or the returns of single runs.
 
-    A dotted line marks `optimum`, which a study with `exact=True` knows by itself. Long curves are
-    averaged over runs of neighbouring episodes.
+    Args:
+        result: A study, a history, an array of returns, or a list or a dict of the last two.
+        ax: Where to draw.
+        optimum: Marked by a dotted line. A study with `exact=True` knows it by itself.
+        labels: Which curves to draw, by default all.
+        smooth: The points in a moving average, or 1 for none. By default, only long curves
+            are averaged.
+        show: "returns", episode "lengths", or a study's "greedy" or "exact" returns.
     """
-    ax, entries = style.axes(ax), []
-    if isinstance(result, History):
-        width = math.ceil(len(result) / 200) or 1
-        episodes = np.arange(1.0, len(result) + 1)
-        (drawn,) = ax.plot(
-            _means(episodes, width),
-            _means(result.returns, width),
-            **style.line(0, marked=len(result) < 10),
-        )
-        entries.append(
-            (drawn, "while learning" + (f", mean of {width:,} episodes" if width > 1 else ""))
-        )
-        ax.set(xlabel="Episode", ylabel="Return")
-    else:
-        optimum = result.optimum if optimum is None else optimum
-        for number, (label, outcome) in enumerate(result.items()):
-            curve, look = outcome.curve, style.line(number, marked=len(outcome.curve.x) < 10)
-            width = math.ceil(len(curve.x) / _MOST_POINTS)
-            x, mean, low, high = (
-                _means(part, width) for part in (curve.x, curve.mean, curve.low, curve.high)
-            )
-            ax.fill_between(x, low, high, color=look["color"], alpha=0.2, linewidth=0)
-            entries.append((ax.plot(x, mean, **look)[0], str(label)))
-        ax.set(xlabel=result.unit.capitalize(), ylabel="Return per episode (mean and 95% interval)")
-    if optimum is not None and math.isfinite(optimum):
-        entries.append(
-            (ax.axhline(optimum, color="#555555", linestyle=":"), f"optimum, {optimum:.4g}")
-        )
-    _skip_early_outliers(ax)
+    checks.choice("kind of figure", show, SHOWN)
+    smooth = None if smooth is None else checks.integer("smooth", smooth)
+    optimum = known_optimum(result, show) if optimum is None else optimum
+    runs = style.chosen(_labelled(result), labels)
+    series = {label: _series(run, show) for label, run in runs.items()}
+    ax, entries, widths = style.axes(ax), [], set()
+    for number, (label, parts) in enumerate(series.items()):
+        most = _RUN_POINTS if len(parts) == 2 else _STUDY_POINTS
+        widths.add(width := min(smooth or math.ceil(len(parts[0]) / most), len(parts[0])))
+        x, mean, *band = (_averaged(part, width, moving=bool(smooth)) for part in parts)
+        look = style.line(number, marked=len(x) < (30 if show in ("greedy", "exact") else 10))
+        if band:
+            ax.fill_between(x, band[0], band[1], color=look["color"], alpha=0.2, linewidth=0)
+        gaps = "" if np.isfinite(mean).all() else " (gaps: a policy loops)"
+        entries.append((ax.plot(x, mean, **look)[0], f"{label}{gaps}"))
+    entries += style.optimum_line(ax, optimum)
+    outcome = next((run for run in runs.values() if isinstance(run, Outcome)), None)
+    unit = outcome.unit if outcome else "episode"
+    points = "episodes" if unit == "episode" and show in ("returns", "lengths") else "points"
+    over = f"{max(widths):,}" if len(widths) == 1 else f"up to {max(widths):,}"
+    note = f" (mean of {over} {points})" if max(widths) > 1 else ""
+    measure = "steps per episode" if show == "lengths" else "return"
+    ax.set_xlabel(unit.capitalize() + note)
+    ax.set_ylabel(axis_label(outcome, show) if outcome else measure.capitalize())
+    _fit_early_outliers(ax)
     ax.grid(alpha=0.3)
     style.legend(ax, entries)
     return ax
 
 
-def sweep(result: StudyResult, setting: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each run's mean return against a swept setting, by default the first numeric one."""
-    swept = list(dict.fromkeys(name for outcome in result.values() for name in outcome.arm.swept))
-    if not swept:
-        raise ValueError("this study sweeps nothing; give a setting a list of values")
-    pairs = (pair for outcome in result.values() for pair in outcome.arm.swept.items())
-    setting = setting or next(
-        (name for name, value in pairs if not isinstance(value, str)), swept[0]
-    )
-    checks.choice("swept setting", setting, swept)
-    lines: dict[str, list[Outcome]] = {}
-    for outcome in result.values():
-        others = [
-            f"{name}={outcome.arm.shown(name)}" for name in outcome.arm.swept if name != setting
-        ]
-        lines.setdefault(" ".join([str(outcome.arm.group), *others]), []).append(outcome)
-    ax, entries = style.axes(ax), []
-    for number, (label, outcomes) in enumerate(lines.items()):
-        if setting not in outcomes[0].arm.swept:
-            entries.append((ax.axhline(outcomes[0].estimate.mean, **style.line(number)), label))
-            continue
-        x: list[Any] = [outcome.arm.swept[setting] for outcome in outcomes]
-        if all(isinstance(value, int | float | np.number) for value in x):
-            x, outcomes = sorted(x), sorted(outcomes, key=lambda o: o.arm.swept[setting])
-        else:
-            x = [
-                style.literal(outcome.arm.shown(setting))["text"].replace("$", r"\$")
-                for outcome in outcomes
-            ]
-        mean, low, high = np.array([outcome.estimate for outcome in outcomes]).T
-        drawn = ax.errorbar(
-            x, mean, (mean - low, high - mean), capsize=2, **style.line(number, marked=True)
+def known_optimum(result: Any, show: Shown) -> float | None:
+    """Return a study's optimum, if it is in the unit that is drawn."""
+    fits = isinstance(result, StudyResult) and result.measure(show) == result.measure("exact")
+    return result.optimum if fits else None
+
+
+def axis_label(outcome: Outcome, show: Shown) -> str:
+    """Say what a study's figures are."""
+    policy = {"greedy": "greedy ", "exact": "exact greedy "}.get(show, "")
+    return f"{policy}{outcome.measure(show)} (mean and 95% interval)".capitalize()
+
+
+def _labelled(result: Any) -> Mapping[Any, Any]:
+    if isinstance(result, Mapping):
+        return result
+    is_rows = isinstance(result, np.ndarray) and result.ndim == 2
+    if is_rows or (isinstance(result, list | tuple) and result and not np.isscalar(result[0])):
+        return {_name(run, f"run {number}"): run for number, run in enumerate(result, 1)}
+    return {_name(result, "while learning"): result}
+
+
+def _name(run: Any, otherwise: str) -> str:
+    return run.arm.label if isinstance(run, Outcome) else otherwise
+
+
+def _series(run: Any, show: Shown) -> Sequence[Any]:
+    """Return x and y and, for a study, the two sides of the band."""
+    if isinstance(run, Outcome):
+        curve = run.curve_of(show)
+        return curve.x, curve.mean, curve.low, curve.high
+    if show in ("greedy", "exact"):
+        raise ValueError(f"only a study has {show} returns to show")
+    run = run.history if isinstance(run, Agent) else run
+    y = np.asarray(getattr(run, show) if isinstance(run, History) else run)
+    if y.ndim != 1 or y.dtype.kind not in "biuf":
+        raise TypeError(
+            "curves take a study, a history, an array of returns, or a list or a dict of "
+            f"histories; got {reprlib.repr(run)}"
         )
-        entries.append((drawn.lines[0], label))
-    ax.set(xlabel=setting, ylabel="Return per episode (mean and 95% interval)")
-    means = [[outcome.estimate.mean for outcome in outcomes] for outcomes in lines.values()]
-    # At least the better half of every line stays in view.
-    lowest = min(np.quantile(np.concatenate(means), 0.1, method="higher"), *map(np.median, means))
-    _raise_floor(ax, float(lowest), max(map(max, means)))
-    ax.grid(alpha=0.3)
-    style.legend(ax, entries)
-    return ax
+    if not y.size:
+        raise ValueError("there are no episodes to draw; call learn first")
+    return np.arange(1, len(y) + 1), y.astype(float)
 
 
-def _means(values: Any, width: int) -> Floats:
+def _averaged(values: Any, width: int, *, moving: bool) -> Floats:
+    if moving:
+        stride = min(width, math.ceil(len(values) / _STUDY_POINTS))
+        return np.asarray(sliding_window_view(values, width)[::-stride][::-1].mean(axis=1))
     firsts = np.arange(0, len(values) - width + 1, width)  # The last window takes the remainder.
     return np.asarray(np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values)))
 
 
-def _skip_early_outliers(ax: Axes) -> None:
+def _fit_early_outliers(ax: Axes) -> None:
+    """Huge early figures would flatten all the rest, so they get a logarithmic axis."""
     curves = [np.asarray(line.get_ydata(), float) for line in ax.get_lines()]
-    if (settled := np.concatenate([y[len(y) // 10 :] for y in curves])).size:
-        _raise_floor(ax, settled.min(), settled.max())
-
-
-def _raise_floor(ax: Axes, low: float, high: float) -> None:
-    """A few very bad returns would flatten all the rest, so they may run off the bottom."""
-    span = high - low
-    if span > 0 and ax.get_ylim()[0] < low - 3 * span:
-        ax.set_ylim(low - span, max(high, ax.dataLim.y1) + 0.15 * span)
+    curves = [finite for y in curves if (finite := y[np.isfinite(y)]).size]
+    settled = [np.median(abs(y[len(y) // 2 :])) for y in curves]
+    drawn = np.concatenate([[], *curves])
+    if not curves or min(settled) == 0 or abs(drawn).max() <= 10 * max(settled):
+        return
+    near_zero = 10 ** math.floor(math.log10(min(settled)))
+    crosses_zero = drawn.min() <= 0 <= drawn.max()
+    near_zero *= 10 if crosses_zero else 1
+    ax.set_yscale("symlog", linthresh=near_zero)
+    steps = (1, 2, 5) if abs(drawn).max() < 2_000 * near_zero else (1,)
+    ticks = np.outer(near_zero * 10.0 ** np.arange(20), steps).ravel()
+    inner = [-near_zero / 2, 0, near_zero / 2]
+    ax.yaxis.set_major_locator(ticker.FixedLocator([*-ticks[::-1], *inner, *ticks]))
+    ax.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
+    scale = ax.yaxis.get_transform()
+    low, high = scale.transform([drawn.min(), drawn.max()])
+    margin = 0.05 * (high - low)
+    ax.set_ylim(*scale.inverted().transform([low - margin, high + margin]))
+    ax.set_ylabel(f"{ax.get_ylabel()}\non a logarithmic scale")

@@ -1,87 +1,146 @@
-"""A grid's values and policy."""
+"""A grid's values, policy and greedy paths."""
 
+import reprlib
+from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
-from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.prediction import greedy_policy
-from sarsa_gym.core.protocol import Floats, Ints
+from sarsa_gym.display.sketch import PALETTE
 from sarsa_gym.models.layouts import GridLayout
 from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.plots import style
-from sarsa_gym.solver import Solution
+from sarsa_gym.plots.reading import Drawable, Reading, Task, model_of, read
 
 _MOST_ARROWS = 2_500
+_WIDEST_NUMBERED = 16
 _CELL_NAMES = {"G": "goal", "H": "hole", "C": "cliff", "#": "wall"}
 _GREYS = {"G": "#FFFFFF", "H": "#BBBBBB", "C": "#BBBBBB", "#": "#333333"}
 
 
-def grid(
-    values: Agent | Solution, env: gym.Env[Any, Any] | TabularMDP, ax: Axes | None = None
-) -> Axes:
-    """Draw a grid's state values as a heat map, with the greedy policy as arrows."""
-    mdp, q, policy = read_values(values, env)
-    if not isinstance(layout := mdp.layout, GridLayout):
+def grid(values: Drawable, env: Task = None, ax: Axes | None = None) -> Axes:
+    """Draw a grid's state values as a heat map, with the greedy policy as arrows and a path.
+
+    `values` is an agent, a solution, a Q array, an array of actions, or a function or dict that
+    gives a state's action or Q values. `env` is by default the agent's own.
+    """
+    mdp = model_of(values, env)
+    size, reading = figure_size(mdp), read(values, mdp)
+    draw(ax := style.axes(ax, size), reading)
+    return ax
+
+
+def paths(players: Mapping[str, Drawable], env: Task = None, ax: Axes | None = None) -> Axes:
+    """Draw several greedy paths on one grid. `players` maps labels to whatever `grid` takes."""
+    if not isinstance(players, Mapping) or not players:
+        raise TypeError(
+            f'paths takes labelled agents, as in {{"SARSA": agent}}; got {reprlib.repr(players)}'
+        )
+    mdp = model_of(next(iter(players.values())), env)
+    layout, entries = _layout(mdp), []
+    routes = {str(label): read(player, mdp).path() for label, player in players.items()}
+    if missing := [label for label, route in routes.items() if not route]:
+        raise ValueError(f"{missing[0]!r} has no one path, as chance decides it; use plots.grid")
+    ax = style.axes(ax, figure_size(mdp))
+    _draw_map(ax, layout, floor="#F7F7F7")
+    for number, (label, route) in enumerate(routes.items()):
+        aside = 0.4 * ((number + 0.5) / len(routes) - 0.5)  # So that shared stretches all show.
+        rows, columns = np.array(np.divmod(route, layout.shape[1])) + aside
+        (line,) = ax.plot(columns, rows, linewidth=2.5, **style.line(number))
+        note = "loops" if route[-1] in route[:-1] else f"{len(route) - 1} steps"
+        entries.append((line, f"{label} ({note})"))
+    above = 0.5, 1.14 if layout.wind else 1
+    style.legend(ax, entries, loc="lower center", bbox_to_anchor=above, ncols=3, frameon=False)
+    return ax
+
+
+def figure_size(mdp: TabularMDP) -> tuple[float, float]:
+    """Return a size in inches that suits a grid's shape."""
+    height, width = _layout(mdp).shape
+    return 7, min(6, 1.3 + 5.6 * height / width)
+
+
+def draw(ax: Axes, reading: Reading, scale: tuple[Any, Any] = (None, None)) -> None:
+    """Draw a reading, with the colours spread over `scale`."""
+    mdp, layout = reading.mdp, _layout(reading.mdp)
+    numbered = reading.v is not None and max(layout.shape) <= _WIDEST_NUMBERED
+    if reading.v is not None:
+        v = np.where(mdp.live, reading.v, np.nan).reshape(layout.shape)
+        image = ax.imshow(v, "viridis", interpolation="nearest", vmin=scale[0], vmax=scale[1])
+        bar = ax.inset_axes((1.03, 0, 0.03, 1))
+        ax.figure.colorbar(image, cax=bar, label="Value of the best action")
+    _draw_map(ax, layout, floor="none")
+    if route := reading.path():
+        rows, columns = np.divmod(route, layout.shape[1])
+        width = np.clip(50 / max(layout.shape), 1, 5)
+        ax.plot(columns, rows, color=PALETTE[3], linewidth=width, zorder=1.5)
+    if mdp.n_states <= _MOST_ARROWS:
+        rows, columns = np.nonzero(mdp.live.reshape(layout.shape))
+        down, right = np.array(layout.moves)[reading.policy[mdp.live]].T
+        length = (0.42 if numbered else 0.55) / np.maximum(np.hypot(down, right), 1)
+        ax.quiver(
+            columns, rows, right * length, down * length, angles="xy", scale_units="xy", scale=1,
+            units="xy", width=0.07, headwidth=3.5, headlength=3.2, headaxislength=3,
+            pivot="middle", color="white", edgecolor="black", linewidth=0.6, zorder=2,
+        )  # fmt: skip
+    if numbered:
+        _write_values(ax, v, mdp.live.reshape(layout.shape))
+    title = "Greedy policy" if reading.v is None else "Values and greedy policy"
+    ax.set_title(title + ", with its path" * bool(route))
+
+
+def _layout(mdp: TabularMDP) -> GridLayout:
+    if not isinstance(mdp.layout, GridLayout):
         raise ValueError("this task is not a grid; use plots.graph")
-    height, width = layout.shape
-    ax = style.axes(ax, (7, min(7, 1.6 + 5 * height / width)))
-    v = q[np.arange(mdp.n_states), policy].reshape(layout.shape)
-    live = mdp.live.reshape(layout.shape)
-    image = ax.imshow(np.where(live, v, np.nan), cmap="viridis", interpolation="nearest")
-    ax.figure.colorbar(
-        image, cax=ax.inset_axes((1.03, 0, 0.03, 1)), label="Value of the best action"
-    )
+    return mdp.layout
+
+
+def _draw_map(ax: Axes, layout: GridLayout, floor: str) -> None:
+    """Draw what does not depend on the policy: special cells, wind and axes."""
+    (height, width), size = layout.shape, min(14, 200 / max(layout.shape))
     cells = np.array(layout.cells).view("U1").reshape(layout.shape)
-    overlay = np.zeros((height, width, 4), np.float32)
+    overlay = np.full((height, width, 4), to_rgba(floor), np.float32)
     for cell, grey in _GREYS.items():
         overlay[cells == cell] = to_rgba(grey)
     ax.imshow(overlay, interpolation="nearest")
-    if mdp.n_states <= _MOST_ARROWS:
-        rows, columns = np.nonzero(live)
-        down, right = np.array(layout.moves)[policy[mdp.live]].T
-        length = 0.55 / np.hypot(down, right)
-        ax.quiver(
-            columns, rows, right * length, down * length, angles="xy", scale_units="xy", scale=1,
-            units="xy", width=0.07, headwidth=3.5, headlength=3.5, headaxislength=3.2,
-            pivot="middle", color="white", edgecolor="black", linewidth=0.6,
-        )  # fmt: skip
-        size = min(14, 200 / max(height, width))
-        for row, column in np.argwhere(np.isin(cells, list("GHC"))):
-            ax.text(column, row, cells[row, column], ha="center", va="center", size=size)
+    if cells.size <= _MOST_ARROWS:
+        across = [[(-0.5, y), (width - 0.5, y)] for y in np.arange(0.5, height - 1)]
+        down = [[(x, -0.5), (x, height - 0.5)] for x in np.arange(0.5, width - 1)]
+        rules = LineCollection(across + down, colors="#00000026", linewidths=0.5, zorder=1)
+        ax.add_collection(rules, autolim=False)
+        letter: dict[str, Any] = {"path_effects": _outline("white")}
+        for row, column in np.argwhere(np.isin(cells, list("GH"))):
+            ax.text(column, row, cells[row, column], ha="center", va="center", size=size, **letter)
+        for row, column in np.argwhere(cells == "C"):
+            ax.text(column, row, "C", ha="center", va="center", size=size)
         for row, column in np.argwhere(cells == "S") if (cells == "S").sum() <= 4 else ():
-            outline = [patheffects.withStroke(linewidth=2, foreground="white")]
-            ax.text(column - 0.44, row - 0.42, "S", va="top", size=0.8 * size, path_effects=outline)
+            ax.text(column - 0.44, row - 0.42, "S", va="top", size=0.8 * size, **letter)
+    if windy := [column for column, push in enumerate(layout.wind) if push]:
+        top = ax.secondary_xaxis("top")
+        top.set_xticks(windy, [f"{'↓↑'[layout.wind[c] > 0]}{abs(layout.wind[c])}" for c in windy])
+        top.set_xlabel("Wind, in cells per step")
+        top.tick_params(length=0, labelsize=0.9 * size)
     key = ", ".join(
         f"{'dark' if c == '#' else c}: {name}"
         for c, name in _CELL_NAMES.items()
         if (cells == c).any()
     )
-    ax.set(
-        xlabel=f"Column ({key})" if key else "Column",
-        ylabel="Row",
-        title="Values and greedy policy",
-    )
+    ax.set(xlabel=f"Column ({key})" if key else "Column", ylabel="Row")
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return ax
 
 
-def read_values(values: Agent | Solution, env: Any) -> tuple[TabularMDP, Floats, Ints]:
-    """Return the model, the action values and the greedy policy."""
-    mdp = env if isinstance(env, TabularMDP) else TabularMDP.from_env(env)
-    if values.q.shape != (mdp.n_states, mdp.n_actions):
-        raise ValueError(
-            f"a table of shape {values.q.shape} does not belong to {mdp}; "
-            "pass the task that it came from"
-        )
-    return (
-        mdp,
-        values.q,
-        values.policy if isinstance(values, Solution) else greedy_policy(values.q, mdp.legal),
-    )
+def _write_values(ax: Axes, v: Any, live: Any) -> None:
+    size = min(11, 90 / max(v.shape))
+    for (row, column), words in zip(np.argwhere(live), style.numbers(v[live]), strict=True):
+        ax.text(column, row + 0.36, words, ha="center", va="center", size=size, color="white",
+                path_effects=_outline("#222222"))  # fmt: skip
+
+
+def _outline(colour: str) -> list[Any]:
+    return [patheffects.withStroke(linewidth=1.6, foreground=colour)]

@@ -1,14 +1,21 @@
 """What all plots share."""
 
 import functools
-from typing import Any
+import math
+import reprlib
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
 
+import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 
+from sarsa_gym.core import checks
+from sarsa_gym.core.protocol import Floats
 from sarsa_gym.display.sketch import PALETTE, WIDE_FONTS
 from sarsa_gym.display.text import printable
 
+_T = TypeVar("_T")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^vPX"
 _NOT_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
@@ -16,8 +23,10 @@ _NOT_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
 
 def axes(given: Axes | None, size: tuple[float, float] = (7, 4.5)) -> Axes:
     """Return `given`, or else new axes."""
-    if given is not None:
+    if isinstance(given, Axes):
         return given
+    if given is not None:
+        raise TypeError(f"ax must be one matplotlib Axes, got {reprlib.repr(given)}")
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=size, layout="constrained")[1]
@@ -29,6 +38,35 @@ def line(number: int, *, marked: bool = False) -> dict[str, Any]:
     return look | {"marker": _MARKERS[number % len(_MARKERS)]} if marked else look
 
 
+def chosen(lines: Mapping[Any, _T], labels: Collection[str] | None) -> dict[Any, _T]:
+    """Return the lines that `labels` names, in its order, or all of them."""
+    names = list(lines if labels is None else labels if np.iterable(labels) else [labels])
+    names = [labels] if isinstance(labels, str) else names
+    for name in names:
+        if name not in lines:
+            raise ValueError(f"no label {name!r}; {checks.suggestion(name, list(map(str, lines)))}")
+    if not names:
+        raise ValueError("there is nothing to draw; give at least one label")
+    return {name: lines[name] for name in names}
+
+
+def optimum_line(ax: Axes, optimum: float | None) -> list[tuple[Any, str]]:
+    """Draw a dotted line, if there is an optimum, and return its entries for the legend."""
+    if optimum is None or (isinstance(optimum, float) and not math.isfinite(optimum)):
+        return []
+    level = checks.number("optimum", optimum)
+    return [(ax.axhline(level, color="#555555", linestyle=":"), f"optimum, {level:.4g}")]
+
+
+def numbers(values: Floats) -> list[str]:
+    """Write values briefly, with the same decimals in each."""
+    largest = abs(values[np.isfinite(values)]).max(initial=0)
+    if largest >= 1e5 or 0 < largest < 0.01:
+        return [f"{value:.2g}" for value in values]
+    decimals = 0 if largest >= 100 else 1 if largest >= 10 else 2 if largest >= 0.1 else 3
+    return [f"{value:z.{decimals}f}" for value in values]
+
+
 def literal(words: str) -> dict[str, Any]:
     """Return text properties that show a user's words as typed: no maths, and any script."""
     families = [*rcParams["font.family"], *_wide_families()]
@@ -36,14 +74,13 @@ def literal(words: str) -> dict[str, Any]:
     return {"text": "\n".join(lines), "parse_math": False, "fontfamily": families}
 
 
-def legend(ax: Axes, entries: list[tuple[Any, str]]) -> None:
+def legend(ax: Axes, entries: list[tuple[Any, str]], **place: Any) -> None:
     """Add entries to the legend. Labels are set afterwards, as matplotlib hides "_name"."""
     if (old := ax.get_legend()) is not None:
         entries = [
             *zip(old.legend_handles, (t.get_text() for t in old.get_texts()), strict=True),
             *entries,
         ]
-    place: dict[str, Any] = {"loc": "best"}
     if len(entries) > 8:
         place = {
             "loc": "upper left",

@@ -100,11 +100,13 @@ def study(
     listed, judge = seeds.tolist(), setup.judge
     per_step = not any(total.episodes for total in totals.values())
     outcomes = {
-        label: totals.pop(label).outcome(arm, listed, budget, per_step=per_step)
+        label: totals.pop(label).outcome(
+            arm, listed, budget, per_step=per_step, exact_per_step=bool(judge and judge.per_step)
+        )
         for label, arm in arms.items()
     }
-    best = (judge.optimal_return(), judge.per_step) if judge else (None, False)
-    return StudyResult(outcomes, budget.unit, place == "threads", *best)
+    optimum = judge.optimal_return() if judge else None
+    return StudyResult(outcomes, budget.unit, place == "threads", optimum)
 
 
 def _place(setup: Setup, runs: int) -> pools.Place:

@@ -79,7 +79,9 @@ class Totals:
         self.episodes += int(chunk.episodes.sum())
         self.per_run.append(list(vars(chunk).values())[2:])
 
-    def outcome(self, arm: Arm, seeds: list[int], budget: Budget, *, per_step: bool) -> Outcome:
+    def outcome(
+        self, arm: Arm, seeds: list[int], budget: Budget, *, per_step: bool, exact_per_step: bool
+    ) -> Outcome:
         """Return the outcome of the runs so far."""
         x = spaced(budget.total, self.mean.shape[1])
         half = intervals.half_width(self.squares / max(self.runs - 1, 1), self.runs)
@@ -92,7 +94,9 @@ class Totals:
         return Outcome(
             arm=arm,
             seeds=seeds,
+            unit=budget.unit,
             per_step=per_step,
+            exact_per_step=exact_per_step,
             curve=curves[RATES if per_step else RETURNS],
             length_curve=None if per_step else curves[LENGTHS],
             greedy_curve=_checkpoint_curve(greedy, budget),

@@ -45,7 +45,9 @@ class Outcome:
 
     arm: Arm
     seeds: list[int]
+    unit: str  # What the curves count: "episode" or "step".
     per_step: bool  # No episode of the study ended, so rewards per step stand for returns.
+    exact_per_step: bool  # The model has no end, so they stand for exact returns.
     curve: Curve  # Of returns while learning.
     length_curve: Curve | None
     greedy_curve: Curve | None  # At each checkpoint, like the next.
@@ -61,6 +63,12 @@ class Outcome:
     def estimate(self) -> intervals.Estimate:
         """The mean of `run_means`, with its 95% confidence interval."""
         return intervals.estimate(self.run_means)
+
+    def measure(self, show: Shown = "returns") -> str:
+        """Say what a kind of figure is, such as "return per episode"."""
+        if show == "lengths":
+            return "steps per episode"
+        return _MEASURES[self.exact_per_step if show == "exact" else self.per_step]
 
     def curve_of(self, show: Shown) -> Curve:
         """Return one of the four curves by name, or say how to get it."""
@@ -85,7 +93,7 @@ class Outcome:
     def __repr__(self) -> str:
         mean, low, high = self.estimate
         return (
-            f"<Outcome {self.arm.label!r}: {len(self.seeds):,} runs, {_MEASURES[self.per_step]} "
+            f"<Outcome {self.arm.label!r}: {len(self.seeds):,} runs, {self.measure()} "
             f"{mean:.6g} (95% interval {low:.6g} to {high:.6g})>"
         )
 
@@ -101,7 +109,6 @@ class StudyResult(Mapping[str, Outcome]):
     unit: str  # What the curves count: "episode" or "step".
     compiled: bool
     optimum: float | None  # The best exact figure, if the study asked for them.
-    exact_per_step: bool = False  # Whether the model has no end, so that those are rates.
 
     def __getitem__(self, label: str) -> Outcome:
         if label not in self.outcomes:
@@ -121,9 +128,7 @@ class StudyResult(Mapping[str, Outcome]):
 
     def measure(self, show: Shown = "returns") -> str:
         """Say what a kind of figure is, such as "return per episode"."""
-        if show == "lengths":
-            return "steps per episode"
-        return _MEASURES[self.exact_per_step if show == "exact" else self.per_step]
+        return next(iter(self.values())).measure(show)
 
     def difference(
         self, label: str, other: str, *, exact: bool = False, greedy: bool = False
@@ -164,7 +169,7 @@ class StudyResult(Mapping[str, Outcome]):
 
     @property
     def _exact_differs(self) -> bool:
-        return self.optimum is not None and self.exact_per_step != self.per_step
+        return self.optimum is not None and self.measure("exact") != self.measure()
 
     @property
     def _caption(self) -> str:
@@ -192,7 +197,7 @@ class StudyResult(Mapping[str, Outcome]):
             "seed": outcome.seeds,
             f"mean_{names[self.per_step]}": outcome.run_means,
             **{name: getattr(outcome, name) for name in ("episodes", "steps", "truncated")},
-            f"exact_{names[self.exact_per_step]}": outcome.exact_returns,
+            f"exact_{names[outcome.exact_per_step]}": outcome.exact_returns,
             f"greedy_{names[self.per_step]}": outcome.greedy_returns,
         }
         return {name: values for name, values in columns.items() if values is not None}

@@ -1,0 +1,81 @@
+"""A study's results against a swept setting."""
+
+import numbers
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from sarsa_gym.core import checks
+from sarsa_gym.evaluation import intervals
+from sarsa_gym.plots import style
+from sarsa_gym.plots.curves import axis_label
+from sarsa_gym.studies.results import Outcome, Shown, StudyResult
+
+
+def sweep(
+    result: StudyResult,
+    setting: str | None = None,
+    ax: Axes | None = None,
+    *,
+    labels: Collection[str] | None = None,
+    show: Shown = "returns",
+) -> Axes:
+    """Draw the mean over runs against a swept setting, by default the first numeric one.
+
+    `labels` picks lines. `show` is "returns", "lengths", or the final "greedy" or "exact" returns.
+    """
+    if not isinstance(result, StudyResult):
+        raise TypeError(f"sweep takes the result of a study, got {reprlib.repr(result)}")
+    setting = _setting(result, setting)
+    lines: dict[str, list[Outcome]] = {}
+    for outcome in result.values():
+        arm = outcome.arm
+        others = [f"{name}={arm.shown(name)}" for name in arm.swept if name != setting]
+        lines.setdefault(" ".join([str(arm.group), *others]), []).append(outcome)
+    lines = style.chosen(lines, labels)
+    figures = {o: intervals.estimate(o.runs_of(show)) for line in lines.values() for o in line}
+    ax, entries = style.axes(ax), []
+    for number, (label, outcomes) in enumerate(lines.items()):
+        if not all(np.isfinite(figures[outcome].mean) for outcome in outcomes):
+            label += " (gaps: a policy loops)"
+        if setting not in outcomes[0].arm.swept:
+            entries.append((ax.axhline(figures[outcomes[0]].mean, **style.line(number)), label))
+            continue
+        x: list[Any] = [outcome.arm.swept[setting] for outcome in outcomes]
+        if all(isinstance(value, numbers.Real) for value in x):
+            x, outcomes = sorted(x), sorted(outcomes, key=lambda o: o.arm.swept[setting])
+        else:
+            x = [style.literal(o.arm.shown(setting))["text"].replace("$", r"\$") for o in outcomes]
+        mean, low, high = np.array([figures[outcome] for outcome in outcomes]).T
+        look = style.line(number, marked=True)
+        drawn = ax.errorbar(x, mean, (mean - low, high - mean), capsize=2, **look)
+        entries.append((drawn.lines[0], label))
+    ax.set(xlabel=setting, ylabel=axis_label(outcome, show))
+    if show != "lengths":
+        _raise_floor(ax, [[figures[o].mean for o in line] for line in lines.values()])
+    ax.grid(alpha=0.3)
+    style.legend(ax, entries)
+    return ax
+
+
+def _setting(result: StudyResult, given: Any) -> str:
+    pairs = [pair for outcome in result.values() for pair in outcome.arm.swept.items()]
+    if not pairs:
+        raise ValueError("this study sweeps nothing; give a setting a list of values")
+    numeric = (name for name, value in pairs if isinstance(value, numbers.Real))
+    setting: str = next(numeric, pairs[0][0]) if given is None else given
+    checks.choice("swept setting", setting, dict(pairs))
+    return setting
+
+
+def _raise_floor(ax: Axes, lines: list[list[float]]) -> None:
+    """A few very bad settings may run off the bottom, but never the better half of a line."""
+    if not np.isfinite(means := np.concatenate(lines)).all():
+        return
+    low = min(np.quantile(means, 0.1, method="higher"), *map(np.median, lines))
+    span = means.max() - low
+    if span > 0 and ax.get_ylim()[0] < low - 3 * span:
+        ax.set_ylim(low - span, max(means.max(), ax.dataLim.y1) + 0.15 * span)
