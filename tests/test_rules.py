@@ -181,11 +181,14 @@ def test_true_online_equals_the_forward_view(steps, terminated, alpha, gamma, la
     np.testing.assert_allclose(agent.q, expected, atol=1e-9)
 
 
-def test_faded_traces_are_dropped():
-    agent = sg.SarsaLambda(blank(2000, 1), lam=0.5, gamma=1, alpha=1)
-    for state in range(1999):
-        agent.update(state, 0, 0, state + 1, False)
-    assert agent.rule.credit.entries() == 40  # 0.5 ** 39 > 1e-12 > 0.5 ** 40
+@pytest.mark.parametrize(("lam", "reached"), [(0.1, 12), (0.5, 33), (0.9, 80)])
+def test_faint_traces_are_dropped(lam, reached):
+    # They end below 1e-12, or past both 32 steps and 2.5e-4: 0.9 ** 78 > 2.5e-4 > 0.9 ** 79.
+    agent = sg.SarsaLambda(blank(200, 1), lam=lam * (1 - 1e-9), gamma=1, alpha=1)
+    for state in range(199):
+        agent.update(state, 0, state == 198, state + 1, False)
+    assert np.count_nonzero(agent.q) == reached
+    np.testing.assert_allclose(agent.q[198::-1, 0], lam ** np.arange(199), atol=2.5e-4)
 
 
 def test_an_abandoned_episode_leaves_no_trace():

@@ -9,6 +9,7 @@ error d = target - Q(S, A):
 True-online learning also lets earlier visits make up for the change in Q(S, A) since the last step.
 """
 
+import math
 from dataclasses import dataclass
 
 from sarsa_gym.core.kernels import Buffer, Setting, per_lane
@@ -16,9 +17,16 @@ from sarsa_gym.core.protocol import Step
 from sarsa_gym.learning.credit import Trail
 from sarsa_gym.learning.values import DIVERGED
 
-MAX_TRACES = 1_000_000
-_FADED = 1e-12  # A smaller trace is dropped, so that a step's cost does not grow with the table.
+_FEWEST_KEPT, _MOST_KEPT = 32, 1_000_000
+_FAINT = 2.5e-4
+_FADED = 1e-12  # A smaller trace is dropped at once.
 _RUNAWAY = 1e9  # No sound value is this many times the largest reward.
+
+
+def worth_keeping(fade: float) -> int:
+    """Return how many of the latest pairs keep a trace. Any older one is faint by then."""
+    age = math.log(_FAINT) / math.log(fade) if 0 < fade < 1 else fade * _MOST_KEPT
+    return min(max(math.ceil(age), _FEWEST_KEPT), _MOST_KEPT)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,7 +55,7 @@ class Traces(Trail):
         own, kept, size, fade = 0.0, 0, self.sizes[lane], self.gamma * self.lam
         for position in range(max(0, size - self.most), size):
             state, action, trace = states[position], actions[position], traces[position] * fade
-            if action == step.action and values.same(state, step.state):
+            if values.same(state, step.state) and action == step.action:
                 own = trace
             elif trace > _FADED:
                 values.add(state, action, trace * (error + correction))

@@ -10,7 +10,7 @@ from sarsa_gym.agents.settings import Settings, setting
 from sarsa_gym.core import checks
 from sarsa_gym.learning.credit import Credit
 from sarsa_gym.learning.rule import Rule
-from sarsa_gym.learning.traces import MAX_TRACES, TRACES
+from sarsa_gym.learning.traces import TRACES, worth_keeping
 from sarsa_gym.learning.values import Table
 
 
@@ -43,7 +43,8 @@ class SarsaLambda(Agent, algorithm="sarsa_lambda"):
     def make_credit(self, values: Table) -> Credit:
         settings = self.settings
         assert isinstance(settings, LambdaSettings)
+        most = worth_keeping(settings.gamma * settings.lam)
         scale = 1.0 + float(abs(values.initial).max())
         return TRACES[settings.trace](
-            values, gamma=settings.gamma, most=MAX_TRACES, lam=settings.lam, largest_reward=scale
+            values, gamma=settings.gamma, most=most, lam=settings.lam, largest_reward=scale
         )
