@@ -40,6 +40,7 @@ from .solver import policy_rate as policy_rate
 from .solver import policy_value as policy_value
 from .solver import solve as solve
 from .solver import solve_rate as solve_rate
+from .spaces.tiles import Tiles as Tiles
 from .studies import study as study
 from .studies.results import StudyResult as StudyResult
 

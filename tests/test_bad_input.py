@@ -62,7 +62,7 @@ def test_budgets(budget, message):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: gym.make("CartPole-v1"), "continuous.*DiscretizeObservation"),
+        (lambda: Script([], observations=spaces.Box(0, 1, (84, 84))), "images"),
         (lambda: Script([], actions=spaces.Box(0, 1)), "continuous.*DiscretizeAction"),
         (lambda: type("Sb3", (), {"step_wait": None})(), "make_vec"),
         (lambda: None, "observation_space and action_space"),

@@ -289,7 +289,7 @@ def test_help_has_an_example(cli, command):
         ("train", 1, "name the task"),
         ("train frozenlake", 1, "did you mean 'FrozenLake-v1'"),
         ("train Taxi-v1", 1, "did you mean 'Taxi-v4'"),
-        ("train CartPole-v1", 1, "continuous"),
+        ("train Pendulum-v1", 1, "continuous"),
         ("train SarsaGrid-v0 --gamma 5", 1, "gamma must be between"),
         ("train SarsaGrid-v0 --gama 0.5", 2, "did you mean '--gamma'"),
         ("train SarsaGrid-v0 --steps 5 --episodes 5", 1, "both"),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sarsa_gym.agents import logs, prediction, registry, storage
-from sarsa_gym.agents.narration import Update, narrating
+from sarsa_gym.agents.narration import Narrator, Update
 from sarsa_gym.agents.own_loop import OwnLoop
 from sarsa_gym.agents.parts import Parts
 from sarsa_gym.agents.settings import Settings
+from sarsa_gym.agents.stores import TileStore
 from sarsa_gym.core import checks
 from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.files import PathLike, replacing
@@ -31,6 +33,9 @@ from sarsa_gym.running.budget import Budget
 from sarsa_gym.running.engine import Engine, play
 from sarsa_gym.running.history import History, Log
 from sarsa_gym.spaces import descriptions
+from sarsa_gym.spaces.numbering import FractionError
+from sarsa_gym.spaces.points import needs_tiles
+from sarsa_gym.spaces.tiles import Tiles
 
 Env: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 
@@ -52,6 +57,7 @@ class Agent:
         use_action_mask: Whether to obey the env's action masks.
         n_steps: How many rewards to see before bootstrapping.
         planning_steps: How many remembered steps to replay after each real one, as Dyna does.
+        features: Tile coding, in place of a table. It is the default for fractional observations.
         seed: Fixes the whole run, the env's randomness included. None draws one.
         observation_space: With `action_space`, it stands in for `env`, for logs and own loops.
         action_space: See `observation_space`.
@@ -68,6 +74,8 @@ class Agent:
     notes: dict[str, Any]  # Yours to fill with JSON data. It is saved with the agent.
     _env: Env | None
     _learning: bool
+    _parts: Parts
+    _own_loop: OwnLoop
 
     def __init_subclass__(cls, algorithm: str | None = None) -> None:
         cls.algorithm = algorithm or cls.__name__
@@ -86,30 +94,33 @@ class Agent:
         use_action_mask: bool = Settings.use_action_mask,
         n_steps: int = Settings.n_steps,
         planning_steps: int = Settings.planning_steps,
+        features: Tiles | None = None,
         seed: int | None = None,
         observation_space: gym.Space[Any] | None = None,
         action_space: gym.Space[Any] | None = None,
         **own: Any,
     ) -> None:
-        settings = self.make_settings(
-            alpha=alpha,
-            gamma=gamma,
-            epsilon=epsilon,
-            temperature=temperature,
-            initial_q=initial_q,
-            ties=ties,
-            use_action_mask=use_action_mask,
-            n_steps=n_steps,
-            planning_steps=planning_steps,
-            **own,
-        )
         if env is None and observation_space is not None and action_space is not None:
             spaces = descriptions.describe_both(observation_space, action_space)
         elif env is None or observation_space is not None or action_space is not None:
             raise TypeError("give an env, or else both observation_space and action_space")
         else:
             spaces = descriptions.describe_env(env)
-        self._set_up(spaces, settings, checks.seed(seed))
+        given = {
+            "alpha": alpha,
+            "gamma": gamma,
+            "epsilon": epsilon,
+            "temperature": temperature,
+            "initial_q": initial_q,
+            "ties": ties,
+            "use_action_mask": use_action_mask,
+            "n_steps": n_steps,
+            "planning_steps": planning_steps,
+            "features": Tiles() if needs_tiles(spaces[0]) and features is None else features,
+            **own,
+        }
+        self._set_up(spaces, self.make_settings(**given), checks.seed(seed))
+        self._defaulted = [name for name in vars(self.settings) if given.get(name) is None]
         self._env = env
 
     @classmethod
@@ -197,6 +208,7 @@ class Agent:
 
         An action that no mask has allowed in a seen state reads -inf.
         """
+        self._require_table("q")
         table: Floats = self._parts.values.q.array[: len(self._parts.states)]
         return table
 
@@ -207,18 +219,32 @@ class Agent:
     @property
     def observations(self) -> list[Any]:
         """The observation of each row of `q`."""
-        return self._parts.states.observation(range(len(self.q)))
+        rows = range(len(self.q))
+        return list(self._parts.states.observation(rows))
 
     @property
     def visits(self) -> Ints:
         """How many steps it has learned from in each row of `q`."""
+        self._require_table("visits")
         return np.array(self._parts.learner.visits[: len(self._parts.states)])
 
+    @property
+    def ranges(self) -> tuple[Floats, Floats]:
+        """For tiles: the low and high ends that each number of an observation is fitted to."""
+        if not isinstance(store := self._parts.store, TileStore):
+            raise ValueError("this agent has a table, and only tiles have ranges; see observations")
+        return store.ranges
+
     def q_values(self, observation: Any) -> Floats:
-        """Return one observation's row of `q`, or the initial values if it has no row yet."""
-        q, state = self.q, self._parts.states.find(observation)
-        row: Floats = q[state] if state < len(q) else self._parts.values.initial[0].copy()
-        return row
+        """Return the action values of one observation, or a row for each of a batch.
+
+        For one observation that has a row in `q`, it is that row itself.
+        """
+        table, rows, batched = self._parts.store.read(observation)
+        if batched:
+            return table[rows]
+        row: Floats = table[rows[0]]
+        return row if self.settings.features or rows[0] < len(self.q) else row.copy()
 
     def learn(
         self,
@@ -266,10 +292,10 @@ class Agent:
         if on_update and isinstance(env, gym.Env) and compiled_task(env):
             env = gym.Wrapper(env)  # That keeps it in Python.
         seat, lanes = self._parts.seat, env.num_envs if isinstance(env, gym.vector.VectorEnv) else 1
-        with self._session(lanes), narrating(seat, on_update) as player:
+        with self._session(lanes):
             self._log = log = Log.for_budget(budget.total)
             loop = bind(env, seat, budget, log, reset_options)
-            loop.player = player
+            loop.player = Narrator(seat, on_update) if on_update else seat.player
             loop.task.seed(seat.player.draw_env_seed())
             calls = (partial(callback, self), every) if callback else ()
             play(Engine(env, seat, loop), budget, log, *calls, progress=progress)
@@ -285,6 +311,10 @@ class Agent:
         seat = self._parts.seat
         rows = self._arranged(logs.read(transitions, seat))
         with self._session():
+            if not self.settings.features and not logs.is_whole(rows, seat):
+                self._change_to_tiles()
+            if isinstance(store := self._parts.store, TileStore):
+                store.survey([seat.states.codec.member(row.key) for row in rows])
             Engine(None, seat, logs.Replay(rows, seat)).run(lambda: UNLIMITED)
 
     def predict(
@@ -307,9 +337,7 @@ class Agent:
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """Return an exploring action. In a loop of your own, it opens each episode."""
-        with self._alone:
-            self._parts.memory.recall()
-            return self._own_loop.act(observation, action_mask)
+        return self._by_hand(self._own_loop.act, observation, action_mask)
 
     def update(
         self,
@@ -329,15 +357,13 @@ class Agent:
         chosen it yourself. Steps of several episodes may come mixed.
         """
         transition = observation, action, reward, next_observation, terminated, truncated
-        with self._alone:
-            self._parts.memory.recall()
-            return self._own_loop.update(transition, action_mask, next_action)
+        return self._by_hand(self._own_loop.update, transition, action_mask, next_action)
 
     def save(self, path: PathLike) -> None:
         """Write the agent to one `.npz` file. If that fails, an earlier file stays whole."""
         arrays = self.__getstate__()[0]
         with replacing(path) as file:
-            np.savez(file, **arrays)
+            (np.savez_compressed if self.settings.features else np.savez)(file, **arrays)
 
     def check_env(self, env: Any) -> None:
         """Refuse an env whose spaces are not the agent's."""
@@ -365,11 +391,13 @@ class Agent:
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.q):,} states, {self.steps:,} steps learned>"
+        tiles = self.settings.features
+        size = f"{tiles.tilings} tilings" if tiles else f"{len(self._parts.states):,} states"
+        return f"<{type(self).__name__}: {size}, {self.steps:,} steps learned>"
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         facts = {"algorithm": self.algorithm, "notes": self.notes}
-        facts["first_format"] = self._first_format
+        facts |= {"first_format": self._first_format, "defaulted": self._defaulted}
         return storage.pack(self._parts, self._own_loop, **facts), self._env
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
@@ -379,6 +407,7 @@ class Agent:
         self._set_up(spaces, self.make_settings(**header["settings"]), checks.seed(header["seed"]))
         storage.unpack(self._parts, self._own_loop, header, arrays)
         self.notes, self._first_format = dict(header["notes"]), header.get("first_format", 1)
+        self._defaulted = list(header.get("defaulted", ()))
         if env is not None:
             self.env = env
 
@@ -399,9 +428,47 @@ class Agent:
                 self._learning = False
                 self._own_loop.close_all()
 
-    def _set_up(self, spaces: Any, settings: Settings, seed: int) -> None:
+    def _by_hand(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        with self._alone:
+            self._parts.memory.recall()
+            try:
+                return work(*arguments)
+            except FractionError:
+                self._change_to_tiles()
+                return work(*arguments)
+
+    def _change_to_tiles(self) -> None:
+        """Start again, now that floats which were whole numbers have turned out not to be."""
+        old = self._parts
+        kept = {k: v for k, v in vars(old.settings).items() if k not in self._defaulted}
+        try:
+            self._assemble(old.spaces, self.make_settings(**kept, features=Tiles()), old.seed)
+        except ValueError:
+            self._parts = old
+            raise
+        self._parts.take_over(old)
+        self._own_loop.waiting.clear()
+        if self.steps >= 1000:
+            warnings.warn(
+                f"after {self.steps:,} steps of whole numbers, an observation has a fraction, so "
+                "learning starts again on tiles; give features=Tiles() to use them from the start",
+                stacklevel=2,
+            )
+
+    def _require_table(self, name: str) -> None:
+        if self.settings.features:
+            raise ValueError(
+                f"this agent has tiles and no table, so no {name}; ask q_values(observation) or "
+                "predict(observation), and judge it with evaluate"
+            )
+
+    def _assemble(self, spaces: Any, settings: Settings, seed: int) -> None:
         self._parts = Parts(spaces, settings, seed)
         self._parts.assemble(self)
+        self._parts.seat.change_to_tiles = self._change_to_tiles
+
+    def _set_up(self, spaces: Any, settings: Settings, seed: int) -> None:
+        self._assemble(spaces, settings, seed)
         self._own_loop, self._alone = OwnLoop(self._parts.seat), _OneThread()
         self._env, self._learning, self._first_format = None, False, storage.VERSION
         self._log, self.notes = Log.for_budget(0), {}

@@ -26,7 +26,7 @@ def upgrade(
     masks = old.get("masks", np.zeros((0, 0), bool))
     for state in np.flatnonzero(~masks.all(axis=1)).tolist():
         parts.seat.note_mask(state, masks[state])
-    numbers, arrays = parts.memory.dump(**parts.rows_in_use)
+    numbers, arrays = parts.memory.dump(**parts.store.in_use)
     # Where the last mask hides a value that is still the first one, that was never allowed.
     hidden = np.isneginf(arrays["q"])
     arrays |= {new: old[name] for name, new in _RENAMED.items() if new in arrays}

@@ -50,6 +50,12 @@ def read(source: Any, seat: Seat) -> list[Transition]:
     return rows
 
 
+def is_whole(rows: list[Transition], seat: Seat) -> bool:
+    """Say whether no observation has a fraction in it."""
+    keys = {key for row in rows for key in (row.key, row.next_key)}
+    return all(map(seat.states.codec.is_whole, keys))
+
+
 class Replay:
     """Shows a player a log's steps. To the engine, it looks like a Loop."""
 
@@ -83,9 +89,8 @@ class Replay:
         seat = self._seat
         if (state := seat.states.known.get(key)) is None:
             state = seat.state_of(seat.states.codec.member(key), 0)
-        if mask is not None:
-            seat.note_mask(state, mask, may_be_empty=True)
-        return state
+        seat.note_given_mask(state, mask, may_be_empty=True)
+        return int(state)
 
 
 def _checked(row: Any, masks: tuple[Any, Any], seat: Seat) -> Transition:

@@ -2,8 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sarsa_gym.core.protocol import Step
@@ -31,14 +30,14 @@ class Update(NamedTuple):
         )
 
 
-class _Narrator:
+class Narrator:
     """Stands in for both the learner and its values, to see what passes between them."""
 
     def __init__(self, seat: Seat, tell: Callable[[Update], object]) -> None:
-        self._seat, self._tell, self._values = seat, tell, seat.player.rule.values
+        self._seat, self._tell = seat, tell
+        self._values: Any = None
         self._moves: list[list[Any]] = []  # Each is state, action, target, old and new.
         self._waiting: dict[int, list[Step]] = defaultdict(list)  # Steps not yet learned from.
-        self.choose = seat.player.choose
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._values, name)
@@ -53,9 +52,17 @@ class _Narrator:
         self._moves.append([state, action, old + error, old, None])  # Traces move it later.
         return self._values.step_size(state, action, error)
 
+    def choose(self, state: int) -> Any:
+        return self._seat.player.choose(state)
+
     def observe(self, step: Step) -> None:
         self._moves.clear()
-        self._seat.player.observe(step)
+        self._values = (rule := self._seat.player.rule).values
+        try:
+            rule.values = rule.credit.values = self
+            self._seat.player.observe(step)
+        finally:
+            rule.values = rule.credit.values = self._values
         (waiting := self._waiting[step.lane]).append(copy.copy(step))
         for state, action, target, old, new in self._moves:
             pairs = ((each.state, each.action) for each in waiting)
@@ -71,18 +78,3 @@ class _Narrator:
         chosen = not step.terminated and (seat.player.chooses_first or not step.truncated)
         next_action = seat.actions[step.next_action] if chosen else None
         return before, seat.actions[step.action], step.reward, after, next_action
-
-
-@contextmanager
-def narrating(seat: Seat, tell: Callable[[Update], object] | None) -> Iterator[Any]:
-    """Yield the player to seat: one that tells of each update, or else the learner itself."""
-    rule = seat.player.rule
-    if tell is None:
-        yield seat.player
-        return
-    values = rule.values
-    try:
-        rule.values = rule.credit.values = narrator = _Narrator(seat, tell)
-        yield narrator
-    finally:
-        rule.values = rule.credit.values = values

@@ -88,5 +88,4 @@ class OwnLoop:
 
     def _note_mask(self, state: int, observation: Any, mask: Any, *, may_be_empty: bool) -> None:
         mask = mask_in(observation) if mask is None else mask
-        if mask is not None and self._seat.use_masks:
-            self._seat.note_mask(state, mask, may_be_empty=may_be_empty)
+        self._seat.note_given_mask(state, mask, may_be_empty=may_be_empty)

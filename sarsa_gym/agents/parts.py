@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sarsa_gym.agents.settings import Settings
-from sarsa_gym.core.protocol import Floats
+from sarsa_gym.agents.stores import TableStore, TileStore
+from sarsa_gym.core.kernels import restore
 from sarsa_gym.core.stream import Stream
 from sarsa_gym.learning.dyna import Dyna, NoPlanning
 from sarsa_gym.learning.exploration import Explorer
 from sarsa_gym.learning.legal import EveryAction
 from sarsa_gym.learning.players import Greedy, Learner
 from sarsa_gym.learning.rates import Clock, make_rate
-from sarsa_gym.learning.values import Table
 from sarsa_gym.running.memory import Memory
 from sarsa_gym.running.seat import Seat
 from sarsa_gym.spaces.descriptions import Description
-from sarsa_gym.spaces.numbering import Actions, Numbering
+from sarsa_gym.spaces.numbering import Actions
 
 _T = TypeVar("_T")
 # Branch 0 of a seed is the stream that `env.reset(seed=seed)` takes, so the agent avoids it.
@@ -35,16 +35,15 @@ class Parts:
     ) -> None:
         self.spaces, self.settings, self.seed = spaces, settings, seed
         self.actions = Actions(spaces[1])
-        self.states = Numbering(spaces[0], self.actions.size, self._grow)
-        rows = self.states.room
-        self.memory = Memory(state=rows, handle=rows, action=self.actions.size)
-        self.clock = self.memory.hold("clock", Clock())
-        self.rng = self.memory.hold("rng", Stream(seed, LEARNING_BRANCH))
+        self.memory = memory = Memory(action=self.actions.size)
+        self.clock = memory.hold("clock", Clock())
+        self.rng = memory.hold("rng", Stream(seed, LEARNING_BRANCH))
         self.prediction_rng = Stream(seed, _PREDICTION_BRANCH)
         alpha = make_rate(settings.step_size, self.clock, by_pair=True)
-        self.values = self.memory.hold("", Table(alpha, self._initial_rows()))
-        if self.values.initial.any():  # Zeros take no memory until they are written.
-            self.values.q.array[:] = self.values.initial
+        given, tiles = (spaces[0], memory, alpha, settings.initial_q), settings.features
+        self.store = TableStore(*given) if tiles is None else TileStore(*given, tiles)
+        self.states: Any = self.store.states
+        self.values: Any = self.store.values
 
     def assemble(self, agent: Any) -> None:
         """Add the explorer, the credit and the rule that `agent` makes."""
@@ -72,9 +71,10 @@ class Parts:
             plans=replays > 0,
             chooses_first=rule.needs_next_action,
             explorer_learns=type(explorer).learn is not Explorer.learn,
+            values_hear=isinstance(self.store, TileStore),
         )
         hold("learner", self.learner)
-        self._refuse_arrays_that_cannot_grow()
+        self.store.fit(rule.credit)
         obeys = self.settings.use_action_mask
         self.seat = Seat(
             self.learner, self.memory, self.states, self.states.admit, self.actions, obeys
@@ -84,45 +84,24 @@ class Parts:
             for state in np.flatnonzero(np.isneginf(initial).any(axis=1)).tolist():
                 self.seat.note_mask(state, np.isfinite(initial[state]), may_be_empty=True)  # type: ignore[index]
 
-    @property
-    def rows_in_use(self) -> dict[str, int]:
-        """The lengths of the axes that have room to spare."""
-        return {"state": len(self.states), "handle": len(self.states)}
-
     def greedy_seat(self) -> Seat:
-        """Return a seat that plays the table as it is, and leaves no trace in the agent."""
-        size = self.actions.size
-        memory = Memory(handle=self.states.room, action=size)
-        player = memory.hold("", Greedy(self.values.q, EveryAction(size), size))
-        return Seat(
-            player, memory, self.states, self.states.find, self.actions, self.seat.use_masks
-        )
+        """Return a seat that plays the values as they are, and leaves no trace in the agent."""
+        memory = Memory(action=(size := self.actions.size))
+        q, states, find = self.store.view(memory)
+        player = memory.hold("", Greedy(q, EveryAction(size), size * self.values.cost()))
+        return Seat(player, memory, states, find, self.actions, self.seat.use_masks)
+
+    def take_over(self, old: "Parts") -> None:
+        """Go on from other parts' counts and random numbers, and in their seat."""
+        old.memory.settle()
+        restore(self.clock, old.clock)
+        restore(self.rng, old.rng)
+        self.memory.grow(lane=old.memory.sizes["lane"])
+        for field in dataclasses.fields(Seat):
+            setattr(old.seat, field.name, getattr(self.seat, field.name))
+        self.seat = old.seat
 
     def with_settings(self, cls: type[_T], parts: dict[str, Any]) -> _T:
         """Make a kernel from `parts`, and from each setting that it has a field for."""
         names = {field.name for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
         return cls(**{k: v for k, v in vars(self.settings).items() if k in names} | parts)
-
-    def _grow(self, rows: int) -> None:
-        old = self.memory.sizes["state"]
-        self.memory.grow(state=rows, handle=rows)
-        self.values.q.array[old:] = self.values.initial
-
-    def _initial_rows(self) -> Floats:
-        given, shape = self.settings.initial_q, (len(self.states), self.actions.size)
-        if not isinstance(given, np.ndarray):
-            return np.full((1, shape[1]), given)
-        if not self.states.dense or given.shape != shape:
-            wanted = f"have shape {shape}" if self.states.dense else "be a number for this space"
-            raise ValueError(f"initial_q must {wanted}; got a table of shape {given.shape}")
-        # Should a later mask allow an action that holds -inf, it starts level with the worst.
-        worst = np.where(np.isfinite(given), given, np.inf).min(axis=1, keepdims=True)
-        return np.where(np.isfinite(given), given, np.nan_to_num(worst, posinf=0))
-
-    def _refuse_arrays_that_cannot_grow(self) -> None:
-        for name, place in () if self.states.dense else self.memory.arrays.items():
-            if not place.declared and place.get().shape[:1] in ((0,), (self.states.room,)):
-                raise TypeError(
-                    f"{name} is sized for the table's rows, but this table grows; "
-                    "declare it with per_state() or per_pair()"
-                )

@@ -12,8 +12,8 @@ from sarsa_gym.spaces.masks import mask_in, read_masks
 def predict(parts: Parts, observation: Any, masks: Any, *, deterministic: bool) -> Any:
     """Return an action, or a batch of them."""
     parts.memory.recall()
-    states, batched = parts.states.find_all(observation)
-    table, legal = parts.values.q.array, None
+    table, states, batched = parts.store.read(observation)
+    legal: Bools | None
     masks = mask_in(observation) if masks is None else masks
     if masks is not None and parts.seat.use_masks:
         legal = read_masks(parts.actions.codec, masks, len(states))
@@ -41,7 +41,11 @@ def greedy_policy(q: Floats, masks: Bools | None) -> Ints:
 
 
 def _remembered(parts: Parts, states: Ints) -> Bools | None:
-    return parts.learner.legal.flags(states) if parts.seat.masked else None
+    return (
+        parts.learner.legal.flags(states)
+        if parts.seat.masked and not parts.settings.features
+        else None
+    )
 
 
 def _sample(parts: Parts, states: Ints, q: Floats, masks: Bools | None) -> Ints:

@@ -1,7 +1,7 @@
 """An agent's settings. The command line's flags and the keys of TOML files come from here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +10,10 @@ from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.learning import schedules
 from sarsa_gym.learning.schedules import Inverse, Schedule
+from sarsa_gym.spaces.tiles import Tiles
 
 _DEFAULT_EPSILON = Inverse(start=0.3, scale=250, power=0.5, per="visit")
+_TILES_EPSILON = Inverse(scale=1000, per="step")
 _MAX_N_STEPS = 100_000
 
 
@@ -37,8 +39,16 @@ class Settings:
     use_action_mask: bool = setting(True, "obey the env's action masks")
     n_steps: int = setting(1, "rewards to see before bootstrapping (sarsa, expected_sarsa)")
     planning_steps: int = setting(0, "remembered steps to replay after each real one (Dyna)")
+    features: Tiles | None = setting(
+        None, "tile coding, as in tiles(tilings=8); by default for floats"
+    )
 
     def __post_init__(self) -> None:
+        if isinstance(self.features, Mapping):
+            checks.names("Tiles setting", self.features, [f.name for f in fields(Tiles)])
+            self._set(features=Tiles(**self.features))
+        if not isinstance(self.features, Tiles | None):
+            raise ValueError(f"features must be Tiles(...), got {self.features!r}")
         if self.epsilon is not None and self.temperature is not None:
             raise ValueError("give epsilon for epsilon-greedy or temperature for softmax, not both")
         if self.temperature is not None:
@@ -61,8 +71,16 @@ class Settings:
 
     def default_alpha(self) -> Schedule:
         """Return the step size to use if none is given. Whatever its start, it joins one curve."""
+        if self.features:
+            lone = self.steps_back == 1
+            return Inverse(min(1, 3 / self.steps_back), 300 if lone else 50, 0.5, per="visit")
         start = max(self.first_alpha, 0.02)
         return Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
+
+    @property
+    def steps_back(self) -> float:
+        """How far a reward's credit goes."""
+        return self.n_steps
 
     @property
     def first_alpha(self) -> float:
@@ -79,11 +97,12 @@ class Settings:
     def exploration(self) -> float | Schedule:
         """The temperature if there is one, and else epsilon."""
         rate = self.epsilon if self.temperature is None else self.temperature
-        return _DEFAULT_EPSILON if rate is None else rate
+        return (_TILES_EPSILON if self.features else _DEFAULT_EPSILON) if rate is None else rate
 
     def to_data(self) -> dict[str, Any]:
-        """Return the settings with each schedule as a dict."""
+        """Return the settings with each schedule, and the tiles, as a dict."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values["features"] = self.features and asdict(self.features)
         return {
             k: schedules.to_data(v) if isinstance(v, Schedule) else v for k, v in values.items()
         }

@@ -20,12 +20,12 @@ _FORMAT, VERSION = "sarsa_gym agent", 2
 def pack(parts: Parts, own_loop: OwnLoop, **facts: Any) -> dict[str, Any]:
     """Return a file's arrays. `facts` go into the header."""
     states, settings = parts.states, parts.settings.to_data()
-    numbers, arrays = parts.memory.dump(**parts.rows_in_use)
-    if not arrays["q"].max(initial=0) < np.inf:
+    numbers, arrays = parts.memory.dump(**parts.store.in_use)
+    if not arrays.get("q", np.zeros(0)).max(initial=0) < np.inf:
         raise ValueError("the table holds NaN or +inf, so it would not load; correct agent.q")
     if isinstance(settings["initial_q"], np.ndarray):
         arrays["initial_q"] = settings.pop("initial_q")
-    if not states.dense:
+    if not (states.dense or parts.settings.features):
         arrays["observations"] = _encode(list(states.known))
     parts.prediction_rng.park()
     header = {
@@ -46,7 +46,7 @@ def pack(parts: Parts, own_loop: OwnLoop, **facts: Any) -> dict[str, Any]:
 def unpack(parts: Parts, own_loop: OwnLoop, header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Fill a new agent from a file's arrays."""
     states, memory = parts.states, parts.memory
-    if not states.dense:
+    if not (states.dense or parts.settings.features):
         for key in _decode(arrays["observations"]):
             states.admit(states.codec.member(_key(key)))
     if header["version"] == 1:
@@ -55,7 +55,9 @@ def unpack(parts: Parts, own_loop: OwnLoop, header: dict[str, Any], arrays: dict
         parts.seat.expect_masks()
         parts.seat.last_masks.clear()
     memory.grow(lane=checks.integer("lanes", header["lanes"], 1, 100 * MAX_OPEN_EPISODES))
-    memory.load(header["numbers"], arrays, **parts.rows_in_use)
+    if parts.settings.features:
+        memory.grow(handle=len(arrays["q.coded"]))
+    memory.load(header["numbers"], arrays, **parts.store.in_use)
     for name, word in zip(vars(parts.prediction_rng), header["prediction_rng"], strict=False):
         setattr(parts.prediction_rng, name, checks.integer(name, word, -(2**63), 2**63 - 1))
     for lane, key, state, action in header["waiting"]:

@@ -60,7 +60,7 @@ def evaluate(
         raise TypeError(f"evaluate takes a sarsa_gym agent and then an env, got {agent!r}")
     agent.check_env(env)
     if max_episode_steps is None and time_limit(env) is None:
-        max_episode_steps = max(DEFAULT_CUTOFF, len(agent.q))
+        max_episode_steps = max(DEFAULT_CUTOFF, len(parts_of(agent).states))
     budget = Budget.checked(checks.integer("episodes", episodes), None, max_episode_steps)
     seat, log = parts_of(agent).greedy_seat(), Log.for_budget(budget.total)
     loop = bind(env, seat, budget, log, reset_options)

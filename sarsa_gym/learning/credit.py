@@ -27,6 +27,10 @@ class Credit:
         """Bound how many pairs each of the next few thousand steps touches."""
         return 1
 
+    def oldest(self) -> int:
+        """Bound how many steps ago a pair that still learns was played."""
+        return 0
+
 
 @dataclass(slots=True, kw_only=True)
 class Trail(Credit):
@@ -49,6 +53,9 @@ class Trail(Credit):
 
     def cost(self) -> int:
         return min(self.most, self.entries() + 8192)
+
+    def oldest(self) -> int:
+        return self.most
 
 
 class NSteps(Trail):

@@ -57,12 +57,16 @@ class Loop:
         self.step.action = self.player.choose(self.step.state)
         self.cutoff = min(self.max_episode_steps, self.steps_left)
 
+    def abandon(self) -> None:
+        """Drop the episode under way."""
+        self.length = self.cutoff = 0
+        self.total = 0.0
+
     def end_episode(self) -> bool:
         """Record the episode, and return whether to pause."""
         pause: bool = self.recorder.record(self.total, self.length, not self.step.terminated)
         self.episodes_left -= 1
         self.steps_left -= self.length
-        self.length = self.cutoff = 0
-        self.total = 0.0
+        self.abandon()
         self.finished = self.episodes_left == 0 or self.steps_left == 0
         return pause or self.finished

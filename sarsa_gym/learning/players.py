@@ -22,6 +22,7 @@ class Learner:
     plans: Constant
     chooses_first: Constant  # The rule needs A' for its target.
     explorer_learns: Constant
+    values_hear: Constant
     visits: Buffer = declared(0, "handle", counts="anything")
 
     def choose(self, state: int) -> int:
@@ -38,6 +39,8 @@ class Learner:
         self.clock.steps += 1
         if self.explorer_learns:
             self.explorer.learn(step, rule)
+        if self.values_hear:
+            rule.values.hear(step, rule.gamma)
         if self.plans:
             self.planner.plan(step, rule)
         if step.terminated or step.truncated:

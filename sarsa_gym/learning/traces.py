@@ -17,16 +17,20 @@ from sarsa_gym.core.protocol import Step
 from sarsa_gym.learning.credit import Trail
 from sarsa_gym.learning.values import DIVERGED
 
-_FEWEST_KEPT, _MOST_KEPT = 32, 1_000_000
-_FAINT = 2.5e-4
+_MOST_KEPT = 1_000_000
 _FADED = 1e-12  # A smaller trace is dropped at once.
 _RUNAWAY = 1e9  # No sound value is this many times the largest reward.
 
 
-def worth_keeping(fade: float) -> int:
+def worth_keeping(fade: float, *, overlapping: bool) -> int:
     """Return how many of the latest pairs keep a trace. Any older one is faint by then."""
-    age = math.log(_FAINT) / math.log(fade) if 0 < fade < 1 else fade * _MOST_KEPT
-    return min(max(math.ceil(age), _FEWEST_KEPT), _MOST_KEPT)
+    # Tiles that overlap spread credit by themselves, and each of their traces costs far more.
+    faint, fewest = (0.05, 1) if overlapping else (2.5e-4, 32)
+    return min(max(_steps_to(faint, fade), fewest), _MOST_KEPT)
+
+
+def _steps_to(level: float, fade: float) -> int:
+    return math.ceil(math.log(level) / math.log(fade) if 0 < fade < 1 else fade * _MOST_KEPT)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -43,6 +47,9 @@ class Traces(Trail):
     def correction(self, step: Step, value: float) -> float:
         """Return what earlier visits add to the TD error."""
         return 0.0
+
+    def oldest(self) -> int:
+        return _steps_to(_FADED / 1e6, self.gamma * self.lam)  # A trace can build up past 1.
 
     def assign(self, step: Step, target: float) -> None:
         values, lane = self.values, step.lane

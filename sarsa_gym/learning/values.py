@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from sarsa_gym.core.kernels import Buffer, Setting, per_pair
+from sarsa_gym.core.protocol import Step
 from sarsa_gym.learning.rates import Rate
 
 DIVERGED = (
@@ -37,6 +38,9 @@ class Table:
     def add(self, state: int, action: int, change: float) -> None:
         """Q(S, A) <- Q(S, A) + change."""
         self.q[state][action] += change
+
+    def hear(self, step: Step, gamma: float) -> None:
+        """Take note of a real step. Only tiles have a use for it."""
 
     def same(self, state: int, other: int) -> bool:
         """Say whether two states share all their values."""

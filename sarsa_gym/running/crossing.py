@@ -12,6 +12,7 @@ from typing import Any
 from sarsa_gym.core import extras
 from sarsa_gym.core.kernels import is_ours
 from sarsa_gym.core.protocol import Step
+from sarsa_gym.running.memory import Memory
 from sarsa_gym.running.seat import Seat
 
 WORTH_SECONDS = 0.5
@@ -86,17 +87,13 @@ class Crossing:
             self._run, self._borrowed = self._borrow, False
 
 
-def pays(seat: Seat, played: int, to_come: int) -> bool:
-    """Note steps just `played` in CPython, and say whether to cross for those `to_come`."""
-    kind = tuple(map(type, seat.memory.kernels.values()))
-    each = seat.player.cost() * _SECONDS_PER_COST
-    _spent[kind] += played * each
+def pays(memory: Memory, spent: int, to_come: int = 0) -> bool:
+    """Note a cost just `spent` in CPython, and say whether to compile for that `to_come`."""
+    kind = tuple(map(type, memory.kernels.values()))
+    _spent[kind] += spent
+    seconds = (_spent[kind] + to_come) * _SECONDS_PER_COST
     # A user's code, or any under a debugger, runs as it is written.
-    if (
-        _spent[kind] + to_come * each < WORTH_SECONDS
-        or sys.gettrace()
-        or not all(map(is_ours, kind))
-    ):
+    if seconds < WORTH_SECONDS or sys.gettrace() or not all(map(is_ours, kind)):
         return False
     if (problem := extras.numba_problem()) and extras.installed("numba"):
         warnings.warn(f"running in plain Python, as {problem}", stacklevel=1)

@@ -14,6 +14,7 @@ from sarsa_gym.running import crossing
 from sarsa_gym.running.budget import Budget, progress_bar
 from sarsa_gym.running.history import History, Log
 from sarsa_gym.running.seat import Seat
+from sarsa_gym.spaces.numbering import FractionError
 
 RUNAWAY_STEPS = 1_000_000
 _BLOCK_SECONDS = 0.05
@@ -28,6 +29,7 @@ class Engine:
         self._compiled = is_dataclass(loop.task)
         self._block = 64
         self._version = -1
+        self._steps_before = seat.player.clock.steps if hasattr(seat.player, "clock") else 0
         open_ended = loop.steps_left == loop.max_episode_steps == UNLIMITED
         self._guarded = open_ended and time_limit(env) is None
 
@@ -38,10 +40,24 @@ class Engine:
         with insisting_on_ctrl_c() as check:
             while (allowed := between()) and not self._kernel.finished:
                 check()
-                plain = not self._compiled and loop.player is seat.player
-                if plain and crossing.pays(seat, taken, max(least_to_come - self.steps, 0)):
-                    loop.player = crossing.Crossing(seat)
-                self.steps += (taken := self._play_block(allowed))
+                if not self._compiled and loop.player is seat.player:
+                    cost, to_come = seat.player.cost(), max(least_to_come - self.steps, 0)
+                    if crossing.pays(seat.memory, taken * cost, to_come * cost):
+                        loop.player = crossing.Crossing(seat)
+                try:
+                    self.steps += (taken := self._play_block(allowed))
+                except FractionError:
+                    self._start_again_on_tiles()
+
+    def _start_again_on_tiles(self) -> None:
+        loop, seat = self.loop, self.seat
+        reseat = loop.player is seat.player or isinstance(loop.player, crossing.Crossing)
+        seat.change_to_tiles()
+        seat.player.clock.steps -= loop.length
+        self.steps, self._version = seat.player.clock.steps - self._steps_before, -1
+        loop.player = seat.player if reseat else loop.player
+        loop.abandon()
+        loop.task.seed(seat.player.draw_env_seed())
 
     def _play_block(self, steps: int) -> int:
         memory, loop = self.seat.memory, self.loop

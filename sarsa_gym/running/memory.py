@@ -89,7 +89,7 @@ class Memory:
     def grow(self, **sizes: int) -> None:
         """Make axes at least this long."""
         self._change()
-        self.sizes |= {axis: max(size, self.sizes[axis]) for axis, size in sizes.items()}
+        self.sizes |= {axis: max(size, self.sizes.get(axis, 0)) for axis, size in sizes.items()}
         for place in self.arrays.values():
             if place.declared:
                 self._fit(place)

@@ -10,7 +10,8 @@ from numpy import ndarray  # CPython cannot cache the look-up of `np.ndarray`.
 from sarsa_gym.learning.legal import ListedActions
 from sarsa_gym.running.memory import Memory
 from sarsa_gym.spaces.masks import read_mask
-from sarsa_gym.spaces.numbering import Actions, Numbering
+from sarsa_gym.spaces.numbering import Actions
+from sarsa_gym.spaces.points import Points
 
 
 @dataclass(slots=True)
@@ -19,10 +20,11 @@ class Seat:
 
     player: Any  # A Learner or a Greedy.
     memory: Memory
-    states: Numbering
+    states: Any  # A Numbering, or Points for tiles.
     state_of: Callable[[Any, int], int]  # Takes an observation and its lane.
     actions: Actions
     use_masks: bool
+    change_to_tiles: Callable[[], None] = lambda: None
     masked: bool = False  # Whether any mask has arrived.
     last_masks: dict[int, bytes] = field(default_factory=dict)  # To skip one that is unchanged.
 
@@ -32,6 +34,13 @@ class Seat:
             listed = ListedActions(np.arange(self.actions.size, dtype=np.uint32).data)
             self.memory.swap("legal", self.player.legal, listed)
             self.masked = True
+
+    def note_given_mask(self, state: int, mask: Any, *, may_be_empty: bool) -> None:
+        """Take a mask that a user may have left out. If so, a table keeps the state's last one."""
+        if self.use_masks and (
+            mask is not None or (self.masked and isinstance(self.states, Points))
+        ):
+            self.note_mask(state, mask, may_be_empty=may_be_empty)
 
     def note_mask(
         self, state: int, mask: Any, *, may_be_empty: bool = False, end_to_end: bool = False

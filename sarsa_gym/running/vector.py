@@ -96,6 +96,12 @@ class VectorLoop:
         """Seed the first reset."""
         self._seed = seed
 
+    def abandon(self) -> None:
+        """Drop the episodes under way. A `seed` must follow."""
+        self._pending.clear()
+        for loop in self._loops:
+            loop.abandon()
+
     def advance(self, steps: int) -> int:
         """Take in up to `steps` steps of single envs, and return how many."""
         for loop in self._loops:

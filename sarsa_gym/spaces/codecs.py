@@ -1,4 +1,4 @@
-"""Turns the members of discrete spaces into hashable keys and table indices, and back.
+"""Turns the members of spaces into hashable keys and table indices, and back.
 
 A codec is built from plain data (see `descriptions.describe`), so a loaded agent needs no env.
 """
@@ -47,6 +47,10 @@ class Codec(ABC):
     def member(self, key: Any) -> Any:
         """Invert `key`, giving the types that the space's `contains` accepts."""
         return key
+
+    def is_whole(self, key: Any) -> bool:
+        """Say whether a key has no fraction in it."""
+        return True
 
     def split(self, batch: Any) -> Sequence[Any]:
         """Return the members of a batch."""
@@ -201,6 +205,27 @@ class Array(Codec):
         return np.asarray(_number(digits.T, self.sizes))
 
 
+class Real(Array):
+    """A float Box. Its bounds are only a hint, as envs often pass them."""
+
+    def __init__(self, shape: list[int], low: list[float], high: list[float], dtype: str) -> None:
+        self.shape, self.dtype, self.size = tuple(shape), np.dtype(dtype), UNLIMITED
+        self.low, self.high = np.array(low, float), np.array(high, float)
+        self.sizes = [UNLIMITED] * len(low)
+
+    def key(self, member: Any) -> bytes:
+        values = np.asarray(member)
+        _require(values.dtype.kind in "biuf")
+        with np.errstate(over="ignore"):
+            return super().key(np.asarray(values.astype(self.dtype) + 0))  # -0.0 becomes 0.0.
+
+    def check(self, key: bytes) -> None:
+        _require(np.isfinite(np.frombuffer(key, self.dtype)).all())
+
+    def is_whole(self, key: bytes) -> bool:
+        return not (np.frombuffer(key, self.dtype) % 1).any()
+
+
 class Text(Codec):
     """Text, shortest first. With no `letters`, any string, as in MiniGrid's missions."""
 
@@ -252,6 +277,9 @@ class Product(Codec):
     def check(self, key: tuple[Any, ...]) -> None:
         for part, item in zip(self.parts, key, strict=True):
             part.check(item)
+
+    def is_whole(self, key: tuple[Any, ...]) -> bool:
+        return all(part.is_whole(item) for part, item in zip(self.parts, key, strict=True))
 
     def index(self, key: tuple[Any, ...]) -> int:
         digits = [part.index(item) for part, item in zip(self.parts, key, strict=True)]
@@ -315,6 +343,9 @@ class Choice(Codec):
 
     def check(self, key: tuple[int, Any]) -> None:
         self.parts[key[0]].check(key[1])
+
+    def is_whole(self, key: tuple[int, Any]) -> bool:
+        return self.parts[key[0]].is_whole(key[1])
 
     def index(self, key: tuple[int, Any]) -> int:
         return sum(part.size for part in self.parts[: key[0]]) + self.parts[key[0]].index(key[1])

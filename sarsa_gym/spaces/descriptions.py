@@ -60,16 +60,24 @@ def describe(space: Any, role: str) -> Description:
         return {"space": "Dict", "names": names, "parts": parts}
     if isinstance(space, spaces.Space) and space.dtype is not None and space.dtype.kind == "U":
         return {"space": "Text"}
+    if isinstance(space, spaces.Box) and role == "Observation":
+        bounds = {"low": space.low.ravel().tolist(), "high": space.high.ravel().tolist()}
+        return {
+            "space": "Real",
+            "shape": list(space.shape),
+            **bounds,
+            "dtype": np.dtype(space.dtype).name,
+        }
     if isinstance(space, spaces.Box):
         raise ValueError(
-            f"the {role.lower()} space {space} is continuous, and a table needs a discrete one; "
-            f"discretise it with gymnasium.wrappers.Discretize{role}"
+            f"the action space {space} is continuous, and SARSA needs a list of actions; "
+            "wrap the env in gymnasium.wrappers.DiscretizeAction(env, bins=5)"
         )
     if type(space).__module__.partition(".")[0] == "gym":
         raise TypeError("this env has spaces from the old gym package; use gymnasium.spaces")
     raise ValueError(
         f"the {role.lower()} space {space} is not supported; use gymnasium's Transform{role} "
-        "wrapper to map it to Discrete, MultiDiscrete, MultiBinary, integer Box, Text, Tuple, "
+        "wrapper to map it to Discrete, MultiDiscrete, MultiBinary, Box, Text, Tuple, "
         "Dict or OneOf"
     )
 
@@ -86,6 +94,7 @@ def make_codec(description: Mapping[str, Any]) -> codecs.Codec:
     leaves: dict[str, Any] = {
         "Discrete": codecs.Integer,
         "Array": codecs.Array,
+        "Real": codecs.Real,
         "Text": codecs.Text,
     }
     codec: codecs.Codec = leaves[kind](**details)
@@ -99,7 +108,7 @@ def show(description: Mapping[str, Any]) -> str:
         start = f", start={description['start']}" if description["start"] else ""
         dtype = "" if description["dtype"] == "int64" else f", dtype={description['dtype']}"
         return f"Discrete({description['n']}{start}{dtype})"
-    if kind == "Array":
+    if kind in ("Array", "Real"):
         bounds = f"{min(description['low'], default=0)} to {max(description['high'], default=0)}"
         return f"{description['dtype']} arrays of shape {tuple(description['shape'])}, {bounds}"
     parts = [show(part) for part in description.get("parts", ())]

@@ -1,5 +1,6 @@
 """Which row stands for an observation, and which column for an action."""
 
+import re
 import reprlib
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,10 @@ MAX_CELLS = 100_000_000
 MAX_ACTIONS = 100_000
 _DENSE_CELLS = 1_000_000  # Past this, spaces other than Discrete get their rows on demand.
 _FIRST_ROWS = 29
+
+
+class FractionError(Exception):
+    """Floats that had been whole numbers so far are not, so they need tiles."""
 
 
 class Actions:
@@ -77,6 +82,11 @@ class Observations:
 
     def outside(self, observation: Any) -> ValueError:
         """Return the error for an observation that is not in the space."""
+        if re.search(r"\b(nan|inf)\b", shown := repr(observation)):
+            return ValueError(
+                f"the observation {shown[:200]} holds NaN or an infinity; fix the env, or replace "
+                "them with TransformObservation(env, np.nan_to_num, env.observation_space)"
+            )
         return ValueError(
             f"the observation {reprlib.repr(observation)} is outside the observation space, "
             f"{descriptions.show(self.space)}; fix the observation or the env's observation_space"
@@ -128,9 +138,11 @@ class Numbering(Observations):
         """Return an observation's row, making it if it is new."""
         row = self.find(observation)
         if not self.dense and row == len(self.known):
+            if not self.codec.is_whole(key := self.key(observation)):
+                raise FractionError
             if row + 1 == self.room:
                 self._double()
-            self.known[self.key(observation)] = row
+            self.known[key] = row
         return row
 
     def find_all(self, given: Any) -> tuple[Ints, bool]:

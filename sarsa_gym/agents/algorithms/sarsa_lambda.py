@@ -18,15 +18,29 @@ from sarsa_gym.learning.values import Table
 class LambdaSettings(Settings):
     """The shared settings, and the two of SARSA(lambda)."""
 
-    lam: float = setting(0.9, "trace decay, from 0 to 1 (sarsa_lambda, q_lambda)")
+    lam: float = setting(
+        None, "trace decay (sarsa_lambda, q_lambda; default: 0.9, or 0.8 with tiles)"
+    )
     trace: Literal["replacing", "accumulating", "true_online"] = setting(
         "replacing", "replacing, accumulating or true_online (sarsa_lambda)"
     )
 
     def __post_init__(self) -> None:
-        self._set(lam=checks.number("lam", self.lam, 0, 1))
+        usual = 0.9 if self.features is None else 0.8
+        self._set(lam=checks.number("lam", usual if self.lam is None else self.lam, 0, 1))
         checks.choice("trace", self.trace, TRACES)
         super().__post_init__()
+        if self.trace == "true_online" and self.overlapping:
+            raise ValueError("true_online traces need a table; with tiles, leave trace out")
+
+    @property
+    def overlapping(self) -> bool:
+        """Whether different states share weights."""
+        return self.features is not None and self.features.tilings > 1
+
+    @property
+    def steps_back(self) -> float:
+        return 1 / max(1 - self.lam, 0.01)
 
     @property
     def first_alpha(self) -> float:
@@ -43,7 +57,7 @@ class SarsaLambda(Agent, algorithm="sarsa_lambda"):
     def make_credit(self, values: Table) -> Credit:
         settings = self.settings
         assert isinstance(settings, LambdaSettings)
-        most = worth_keeping(settings.gamma * settings.lam)
+        most = worth_keeping(settings.gamma * settings.lam, overlapping=settings.overlapping)
         scale = 1.0 + float(abs(values.initial).max())
         return TRACES[settings.trace](
             values, gamma=settings.gamma, most=most, lam=settings.lam, largest_reward=scale
