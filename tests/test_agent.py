@@ -1,6 +1,8 @@
 import copy
+import gc
 import pickle
 import random
+import weakref
 
 import gymnasium as gym
 import numpy as np
@@ -194,3 +196,14 @@ def test_hearing_of_updates_changes_nothing():
     assert_same_run(agent, trained(gym.make("SarsaChain-v0")))
     assert len(heard) == 2000
     assert len(repr(history)) < 100
+
+
+def test_the_table_goes_as_soon_as_the_agent_does():
+    agent = trained(gym.make("SarsaChain-v0"))
+    table = weakref.ref(agent.q.base)
+    gc.disable()
+    try:
+        del agent
+        assert table() is None
+    finally:
+        gc.enable()

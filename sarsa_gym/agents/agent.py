@@ -1,10 +1,7 @@
 """The public face of every algorithm: checks arguments, and hands the work to kernel classes."""
 
 import dataclasses
-import threading
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -13,27 +10,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sarsa_gym.agents import logs, prediction, registry, storage
-from sarsa_gym.agents.narration import Narrator, Update
+from sarsa_gym.agents.narration import Update
 from sarsa_gym.agents.own_loop import OwnLoop
 from sarsa_gym.agents.parts import Parts
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.agents.stores import TileStore
+from sarsa_gym.agents.trainer import Trainer
 from sarsa_gym.core import checks
 from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.files import PathLike, replacing
-from sarsa_gym.core.protocol import Floats, Ints, compiled_task
+from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.learning.credit import Credit, NSteps
 from sarsa_gym.learning.exploration import EpsilonGreedy, Explorer, Softmax
 from sarsa_gym.learning.rates import make_rate
 from sarsa_gym.learning.rule import Rule
 from sarsa_gym.learning.schedules import Schedule
 from sarsa_gym.learning.values import Table
-from sarsa_gym.running.binding import bind
 from sarsa_gym.running.budget import Budget
-from sarsa_gym.running.engine import Engine, play
-from sarsa_gym.running.history import History, Log
+from sarsa_gym.running.history import History
 from sarsa_gym.spaces import descriptions
-from sarsa_gym.spaces.numbering import FractionError
 from sarsa_gym.spaces.points import needs_tiles
 from sarsa_gym.spaces.tiles import Tiles
 
@@ -73,9 +68,7 @@ class Agent:
 
     notes: dict[str, Any]  # Yours to fill with JSON data. It is saved with the agent.
     _env: Env | None
-    _learning: bool
-    _parts: Parts
-    _own_loop: OwnLoop
+    _trainer: Trainer
 
     def __init_subclass__(cls, algorithm: str | None = None) -> None:
         cls.algorithm = algorithm or cls.__name__
@@ -120,7 +113,7 @@ class Agent:
             **own,
         }
         self._set_up(spaces, self.make_settings(**given), checks.seed(seed))
-        self._defaulted = [name for name in vars(self.settings) if given.get(name) is None]
+        self._trainer.defaulted = [name for name in vars(self.settings) if given.get(name) is None]
         self._env = env
 
     @classmethod
@@ -188,7 +181,7 @@ class Agent:
     @property
     def history(self) -> History:
         """The episodes of the latest `learn` call, even one that was interrupted."""
-        return self._log.history()
+        return self._trainer.log.history()
 
     @property
     def env(self) -> Env | None:
@@ -197,7 +190,7 @@ class Agent:
 
     @env.setter
     def env(self, env: Env) -> None:
-        if self._learning:
+        if self._trainer.busy:
             raise RuntimeError("the env cannot change during learn; set it between two calls")
         self.check_env(env)
         self._env = env
@@ -285,21 +278,13 @@ class Agent:
         for name, function in ("callback", callback), ("on_update", on_update):
             if function is not None and not callable(function):
                 raise TypeError(f"{name} must be a function, got {function!r}")
-        if (env := self._env) is None:
+        if self._env is None:
             raise ValueError(
                 "this agent has no env to learn on; use load(path, env), or set agent.env"
             )
-        if on_update and isinstance(env, gym.Env) and compiled_task(env):
-            env = gym.Wrapper(env)  # That keeps it in Python.
-        seat, lanes = self._parts.seat, env.num_envs if isinstance(env, gym.vector.VectorEnv) else 1
-        with self._session(lanes):
-            self._log = log = Log.for_budget(budget.total)
-            loop = bind(env, seat, budget, log, reset_options)
-            loop.player = Narrator(seat, on_update) if on_update else seat.player
-            loop.task.seed(seat.player.draw_env_seed())
-            calls = (partial(callback, self), every) if callback else ()
-            play(Engine(env, seat, loop), budget, log, *calls, progress=progress)
-        return log.history()
+        calls = {"callback": partial(callback, self), "every": every} if callback else {}
+        self._trainer.play(self._env, budget, reset_options, on_update, progress=progress, **calls)
+        return self.history
 
     def learn_from(self, transitions: Any) -> None:
         """Learn from recorded steps, once each and in order. A bad row stops it before it starts.
@@ -308,14 +293,7 @@ class Agent:
             transitions: Rows of (observation, action, reward, next_observation, terminated) with
                 an optional truncated, or a Minari dataset.
         """
-        seat = self._parts.seat
-        rows = self._arranged(logs.read(transitions, seat))
-        with self._session():
-            if not self.settings.features and not logs.is_whole(rows, seat):
-                self._change_to_tiles()
-            if isinstance(store := self._parts.store, TileStore):
-                store.survey([seat.states.codec.member(row.key) for row in rows])
-            Engine(None, seat, logs.Replay(rows, seat)).run(lambda: UNLIMITED)
+        self._trainer.replay(self._arranged(logs.read(transitions, self._parts.seat)))
 
     def predict(
         self,
@@ -337,7 +315,7 @@ class Agent:
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """Return an exploring action. In a loop of your own, it opens each episode."""
-        return self._by_hand(self._own_loop.act, observation, action_mask)
+        return self._trainer.by_hand(OwnLoop.act, observation, action_mask)
 
     def update(
         self,
@@ -357,7 +335,7 @@ class Agent:
         chosen it yourself. Steps of several episodes may come mixed.
         """
         transition = observation, action, reward, next_observation, terminated, truncated
-        return self._by_hand(self._own_loop.update, transition, action_mask, next_action)
+        return self._trainer.by_hand(OwnLoop.update, transition, action_mask, next_action)
 
     def save(self, path: PathLike) -> None:
         """Write the agent to one `.npz` file. If that fails, an earlier file stays whole."""
@@ -397,63 +375,22 @@ class Agent:
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         facts = {"algorithm": self.algorithm, "notes": self.notes}
-        facts |= {"first_format": self._first_format, "defaulted": self._defaulted}
-        return storage.pack(self._parts, self._own_loop, **facts), self._env
+        facts |= {"first_format": self._first_format, "defaulted": self._trainer.defaulted}
+        return storage.pack(self._parts, self._trainer.own_loop, **facts), self._env
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
         arrays, env = state
         header = storage.header_of(arrays)
         spaces = header["observation_space"], header["action_space"]
         self._set_up(spaces, self.make_settings(**header["settings"]), checks.seed(header["seed"]))
-        storage.unpack(self._parts, self._own_loop, header, arrays)
+        storage.unpack(self._parts, self._trainer.own_loop, header, arrays)
         self.notes, self._first_format = dict(header["notes"]), header.get("first_format", 1)
-        self._defaulted = list(header.get("defaulted", ()))
+        self._trainer.defaulted = list(header.get("defaulted", ()))
         if env is not None:
             self.env = env
 
     def _arranged(self, rows: list[logs.Transition]) -> list[logs.Transition]:
         return rows
-
-    @contextmanager
-    def _session(self, lanes: int = 1) -> Iterator[None]:
-        """Keep other learning out. Episodes that are open before or after it are dropped."""
-        with self._alone:
-            if self._learning:
-                raise RuntimeError("learn cannot be called from its own callback")
-            try:
-                self._learning = True
-                self._own_loop.close_all(lanes)
-                yield
-            finally:
-                self._learning = False
-                self._own_loop.close_all()
-
-    def _by_hand(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        with self._alone:
-            self._parts.memory.recall()
-            try:
-                return work(*arguments)
-            except FractionError:
-                self._change_to_tiles()
-                return work(*arguments)
-
-    def _change_to_tiles(self) -> None:
-        """Start again, now that floats which were whole numbers have turned out not to be."""
-        old = self._parts
-        kept = {k: v for k, v in vars(old.settings).items() if k not in self._defaulted}
-        try:
-            self._assemble(old.spaces, self.make_settings(**kept, features=Tiles()), old.seed)
-        except ValueError:
-            self._parts = old
-            raise
-        self._parts.take_over(old)
-        self._own_loop.waiting.clear()
-        if self.steps >= 1000:
-            warnings.warn(
-                f"after {self.steps:,} steps of whole numbers, an observation has a fraction, so "
-                "learning starts again on tiles; give features=Tiles() to use them from the start",
-                stacklevel=2,
-            )
 
     def _require_table(self, name: str) -> None:
         if self.settings.features:
@@ -462,32 +399,14 @@ class Agent:
                 "predict(observation), and judge it with evaluate"
             )
 
-    def _assemble(self, spaces: Any, settings: Settings, seed: int) -> None:
-        self._parts = Parts(spaces, settings, seed)
-        self._parts.assemble(self)
-        self._parts.seat.change_to_tiles = self._change_to_tiles
+    @property
+    def _parts(self) -> Parts:
+        return self._trainer.parts
 
     def _set_up(self, spaces: Any, settings: Settings, seed: int) -> None:
-        self._assemble(spaces, settings, seed)
-        self._own_loop, self._alone = OwnLoop(self._parts.seat), _OneThread()
-        self._env, self._learning, self._first_format = None, False, storage.VERSION
-        self._log, self.notes = Log.for_budget(0), {}
-
-
-class _OneThread:
-    """Refuses a second thread, whose steps would be lost."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-
-    def __enter__(self) -> None:
-        if not self._lock.acquire(blocking=False):
-            raise RuntimeError(
-                "another thread is learning on this agent; give each thread an agent of its own"
-            )
-
-    def __exit__(self, *exception: object) -> None:
-        self._lock.release()
+        self._trainer = Trainer(self)
+        self._trainer.build(spaces, settings, seed)
+        self._env, self._first_format, self.notes = None, storage.VERSION, {}
 
 
 def parts_of(agent: Agent) -> Parts:

@@ -1,5 +1,6 @@
 """Where an agent's values are kept, with how observations find them: a table, or tiles."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,10 @@ class TableStore:
 
     def __init__(self, space: Description, memory: Memory, alpha: Rate, initial_q: Any) -> None:
         self._memory = memory
-        self.states = Numbering(space, memory.sizes["action"], self._grow)
+        self.states = Numbering(space, memory.sizes["action"])
         memory.grow(state=self.states.room, handle=self.states.room)
         self.values = memory.hold("", Table(alpha, self._initial_rows(initial_q)))
+        self.states.grow = partial(_grow, memory, self.values)
         if self.values.initial.any():  # Zeros take no memory until they are written.
             self.values.q.array[:] = self.values.initial
 
@@ -52,11 +54,6 @@ class TableStore:
         """Return a table, the rows in it of one observation or a batch, and which was given."""
         return self.values.q.array, *self.states.find_all(observations)
 
-    def _grow(self, rows: int) -> None:
-        old = self._memory.sizes["state"]
-        self._memory.grow(state=rows, handle=rows)
-        self.values.q.array[old:] = self.values.initial
-
     def _initial_rows(self, given: Any) -> Floats:
         shape = len(self.states), self._memory.sizes["action"]
         if not isinstance(given, np.ndarray):
@@ -67,6 +64,12 @@ class TableStore:
         # Should a later mask allow an action that holds -inf, it starts level with the worst.
         worst = np.where(np.isfinite(given), given, np.inf).min(axis=1, keepdims=True)
         return np.where(np.isfinite(given), given, np.nan_to_num(worst, posinf=0))
+
+
+def _grow(memory: Memory, table: Table, rows: int) -> None:
+    old = memory.sizes["state"]
+    memory.grow(state=rows, handle=rows)
+    table.q.array[old:] = table.initial
 
 
 class TileStore:

@@ -55,12 +55,13 @@ class Crossing:
 
     def __init__(self, seat: Seat) -> None:
         self._seat, self._thread, self._version = seat, threading.get_ident(), -1
-        self._run: Callable[..., int] = self._borrow
-        self._address, self._borrowed = 0, False
+        self._run: Callable[..., int] | None = None  # Set while it has the numbers.
+        self._address = 0
 
     def choose(self, state: int) -> int:
         """Return the first action of an episode."""
-        return self._run(self._address, (state, -1, 0.0, 0, 0, False, False, False, 0))
+        run = self._run or self._borrow()
+        return run(self._address, (state, -1, 0.0, 0, 0, False, False, False, 0))
 
     def observe(self, step: Step) -> None:
         """Take in a step, and set its `next_action`."""
@@ -68,23 +69,24 @@ class Crossing:
             step.state, step.action, step.reward, step.next_state, step.next_action,
             step.terminated, step.truncated, step.next_action_given, step.lane,
         )  # fmt: skip
-        step.next_action = self._run(self._address, numbers)
+        step.next_action = (self._run or self._borrow())(self._address, numbers)
 
-    def _borrow(self, _: int, numbers: tuple[Any, ...]) -> int:
+    def _borrow(self) -> Callable[..., int]:
         memory = self._seat.memory
         if self._version != memory.version:
             from sarsa_gym.jit import Program
 
             self._program, self._version = Program(_Door(self._seat.player)), memory.version
         self._program.load()
-        memory.recall, self._borrowed = self._give_back, True
+        memory.borrower = self
         self._run, self._address = self._program.run, self._program.address
-        return self._run(self._address, numbers)
+        return self._run
 
-    def _give_back(self) -> None:
-        if self._borrowed and threading.get_ident() == self._thread:
+    def give_back(self) -> None:
+        """Bring the player's numbers up to date. Another thread must make do with old ones."""
+        if threading.get_ident() == self._thread:
             self._program.store()
-            self._run, self._borrowed = self._borrow, False
+            self._run = self._seat.memory.borrower = None
 
 
 def pays(memory: Memory, spent: int, to_come: int = 0) -> bool:

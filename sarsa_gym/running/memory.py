@@ -1,7 +1,7 @@
 """The one owner of a player's state. One walk over its kernels makes, grows, saves and loads it."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import is_dataclass
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
@@ -43,7 +43,7 @@ class Memory:
         self.numbers: dict[str, _Place] = {}
         self.arrays: dict[str, _Place] = {}
         self.version = 0  # Changes when an array or a kernel is replaced.
-        self.recall: Callable[[], None] = lambda: None  # Gets the numbers back from compiled code.
+        self.borrower: Any = None  # A Crossing, while compiled code has the numbers.
         self._entries: dict[int, int] = {}  # For each kernel with an "entry" axis, its length.
 
     def hold(self, path: str, kernel: _T) -> _T:
@@ -156,6 +156,11 @@ class Memory:
                 value = self.excerpt(value, states)
             object.__setattr__(twin, field.name, value)
         return twin
+
+    def recall(self) -> None:
+        """Get the numbers back from compiled code."""
+        if borrower := self.borrower:
+            borrower.give_back()
 
     def settle(self) -> None:
         """Bring every number up to date."""

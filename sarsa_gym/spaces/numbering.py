@@ -109,15 +109,15 @@ class Numbering(Observations):
     In the second case, the first spare row stands for all the unseen ones.
     """
 
-    def __init__(
-        self, space: descriptions.Description, n_actions: int, grow: Callable[[int], None]
-    ) -> None:
+    grow: Callable[[int], None]  # Its owner's way to make room for so many rows.
+
+    def __init__(self, space: descriptions.Description, n_actions: int) -> None:
         super().__init__(space)
         most = MAX_CELLS if isinstance(self.codec, Integer) else _DENSE_CELLS
         self.dense = self.codec.size * n_actions <= most
         self.room = self.codec.size if self.dense else _FIRST_ROWS
         self.known: dict[Any, int] = {}  # The rows of keys that have been checked.
-        self._n_actions, self._grow = n_actions, grow
+        self._n_actions = n_actions
 
     def __len__(self) -> int:
         return self.codec.size if self.dense else len(self.known)
@@ -163,5 +163,5 @@ class Numbering(Observations):
                 f"{len(self):,} states with {self._n_actions:,} actions fill the table's limit of "
                 f"{MAX_CELLS:,} values; give the agent coarser observations"
             )
-        self._grow(room)
+        self.grow(room)
         self.room = room

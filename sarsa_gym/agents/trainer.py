@@ -1,0 +1,126 @@
+"""The three ways in which an agent learns: by playing, from a log, and in a user's own loop."""
+
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+
+from sarsa_gym.agents import logs
+from sarsa_gym.agents.narration import Narrator, Update
+from sarsa_gym.agents.own_loop import OwnLoop
+from sarsa_gym.agents.parts import Parts
+from sarsa_gym.agents.settings import Settings
+from sarsa_gym.agents.stores import TileStore
+from sarsa_gym.core.checks import UNLIMITED
+from sarsa_gym.core.protocol import compiled_task
+from sarsa_gym.running.binding import bind
+from sarsa_gym.running.budget import Budget
+from sarsa_gym.running.engine import Engine, play
+from sarsa_gym.running.history import Log
+from sarsa_gym.spaces.numbering import FractionError
+from sarsa_gym.spaces.tiles import Tiles
+
+
+class Trainer:
+    """Owns an agent's parts, and lets one caller at a time change them."""
+
+    parts: Parts
+    own_loop: OwnLoop
+
+    def __init__(self, agent: Any) -> None:
+        # No reference leads back to the agent, so that a large table goes as soon as it does.
+        self._agent, self._lock = weakref.proxy(agent), threading.RLock()
+        self.defaulted: list[str] = []  # The settings that the user left to us.
+        self.log, self.busy = Log.for_budget(0), False
+
+    def build(self, spaces: Any, settings: Settings, seed: int) -> None:
+        """Make the parts, as new."""
+        self.parts, trainer = Parts(spaces, settings, seed), weakref.proxy(self)
+        self.parts.assemble(self._agent)
+        self.parts.seat.change_to_tiles = lambda: trainer._change_to_tiles()
+        self.own_loop = OwnLoop(self.parts.seat)
+
+    def play(
+        self,
+        env: Any,
+        budget: Budget,
+        options: Any,
+        on_update: Callable[[Update], object] | None,
+        **how: Any,
+    ) -> None:
+        """Learn on `env`. `how` goes to the engine's `play`."""
+        if on_update and compiled_task(env):
+            env = gym.Wrapper(env)  # That keeps it in Python.
+        with self._session(env.num_envs if isinstance(env, gym.vector.VectorEnv) else 1):
+            seat, self.log = self.parts.seat, Log.for_budget(budget.total)
+            loop = bind(env, seat, budget, self.log, options)
+            loop.player = Narrator(seat, on_update) if on_update else seat.player
+            loop.task.seed(seat.player.draw_env_seed())
+            play(Engine(env, seat, loop), budget, self.log, **how)
+
+    def replay(self, rows: list[logs.Transition]) -> None:
+        """Learn from a checked log."""
+        with self._session():
+            seat = self.parts.seat
+            if not self.parts.settings.features and not logs.is_whole(rows, seat):
+                self._change_to_tiles()
+            if isinstance(self.parts.store, TileStore):
+                self.parts.store.survey([seat.states.codec.member(row.key) for row in rows])
+            Engine(None, seat, logs.Replay(rows, seat)).run(lambda: UNLIMITED)
+
+    def by_hand(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a method of OwnLoop."""
+        self._acquire()
+        try:
+            self.parts.memory.recall()
+            return work(self.own_loop, *arguments)
+        except FractionError:
+            self._change_to_tiles()
+            return work(self.own_loop, *arguments)
+        finally:
+            self._lock.release()
+
+    def _acquire(self) -> None:
+        if not self._lock.acquire(blocking=False):
+            raise RuntimeError(
+                "another thread is learning on this agent; give each thread an agent of its own"
+            )
+
+    @contextmanager
+    def _session(self, lanes: int = 1) -> Iterator[None]:
+        """Keep other learning out. Episodes that are open before or after it are dropped."""
+        self._acquire()
+        if self.busy:
+            self._lock.release()
+            raise RuntimeError("learn cannot be called from its own callback")
+        try:
+            self.busy = True
+            self.own_loop.close_all(lanes)
+            yield
+        finally:
+            self.busy = False
+            self._lock.release()
+            self.own_loop.close_all()
+
+    def _change_to_tiles(self) -> None:
+        """Start again, now that floats which were whole numbers have turned out not to be."""
+        old, own_loop = self.parts, self.own_loop
+        given = {k: v for k, v in vars(old.settings).items() if k not in self.defaulted}
+        try:
+            self.build(old.spaces, self._agent.make_settings(**given, features=Tiles()), old.seed)
+        except ValueError:
+            self.parts = old
+            raise
+        self.parts.take_over(old)
+        self.own_loop = own_loop
+        own_loop.waiting.clear()
+        if old.clock.steps >= 1000:
+            warnings.warn(
+                f"after {old.clock.steps:,} steps of whole numbers, an observation has a fraction, "
+                "so learning starts again on tiles; give features=Tiles() to use them at once",
+                stacklevel=2,
+            )
