@@ -119,7 +119,7 @@ def test_two_paths_on_the_cliff():
 def test_a_slippery_lake_has_no_path():
     lake = model("FrozenLake-v1")
     assert not sg.plots.grid(sg.solve(lake, gamma=0.9), lake).lines
-    with pytest.raises(ValueError, match="chance"):
+    with pytest.raises(ValueError, match="are random"):
         sg.plots.paths({"a": np.zeros(16)}, lake)
 
 
@@ -168,7 +168,7 @@ def test_a_study_names_what_it_shows():
 @pytest.mark.parametrize("wrong", [None, "text", 3, {}, [], [None], {"a": "b"}, LAKE, print])
 def test_a_wrong_argument_gets_a_plain_error(wrong):
     plots, result = sg.plots, sg.study("SarsaChain-v0", {"a": {"alpha": [1]}}, runs=1, episodes=1)
-    calls = [(plots.learning_curves, wrong), (plots.sweep, wrong)]
+    calls = [(plots.learning_curves, wrong), (plots.sweep, wrong), (plots.surface, wrong)]
     for plot in plots.grid, plots.graph, plots.paths, plots.animate:
         calls += [(plot, wrong, LAKE), (plot, wrong), (plot, LAKE, wrong)]
     if wrong is not None:
@@ -201,3 +201,20 @@ def test_an_animation_checks_its_file_before_learning(tmp_path):
     with pytest.raises(ValueError, match="GIF"):
         sg.plots.animate(agent, episodes=5, path=tmp_path / "a.mp4")
     assert agent.steps == 0
+
+
+@pytest.mark.parametrize(("at", "third"), [(None, 5), ({1: 2}, 2)])
+def test_a_surface_holds_the_other_dimensions(at, third):
+    def values(point):
+        return [point[1] + point[2], point[1]]
+
+    ax = sg.plots.surface(values, (0, 2), at=at, low=[0, 0, -1], high=[1, 10, 2])
+    assert legend(ax) == ["action 0", "action 1"]
+    assert ax.lines[0].get_ydata().min() > 0 > ax.lines[1].get_ydata().max()
+    assert ax.images[0].get_array()[[0, -1], 0].tolist() == pytest.approx([third, third + 2], 0.01)
+
+
+def test_the_logarithmic_axis_can_be_chosen():
+    for log, returns in (True, [9, 8]), (False, [900, 8, 8]):
+        ax = sg.plots.learning_curves(returns, log=log)
+        assert (ax.get_yscale() == "symlog") == ("logarithmic" in ax.get_ylabel()) == log

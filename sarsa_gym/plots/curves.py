@@ -30,6 +30,7 @@ def learning_curves(
     labels: Collection[str] | None = None,
     smooth: int | None = None,
     show: Shown = "returns",
+    log: bool | None = None,
 ) -> Axes:
     """Draw a study's curves with their 95% bands, or the returns of single runs.
 
@@ -41,8 +42,10 @@ def learning_curves(
         smooth: The points in a moving average, or 1 for none. By default, only long curves
             are averaged.
         show: "returns", episode "lengths", or a study's "greedy" or "exact" returns.
+        log: Whether the y axis is logarithmic. By default it is if early figures dwarf later ones.
     """
     checks.choice("kind of figure", show, SHOWN)
+    log = None if log is None else checks.flag("log", log)
     smooth = None if smooth is None else checks.integer("smooth", smooth)
     optimum = known_optimum(result, show) if optimum is None else optimum
     runs = style.chosen(_labelled(result), labels)
@@ -66,7 +69,8 @@ def learning_curves(
     measure = "steps per episode" if show == "lengths" else "return"
     ax.set_xlabel(unit.capitalize() + note)
     ax.set_ylabel(axis_label(outcome, show) if outcome else measure.capitalize())
-    _fit_early_outliers(ax)
+    if log is not False:
+        _log_axis(ax, forced=bool(log))
     ax.grid(alpha=0.3)
     style.legend(ax, entries)
     return ax
@@ -124,15 +128,17 @@ def _averaged(values: Any, width: int, *, moving: bool) -> Floats:
     return np.asarray(np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values)))
 
 
-def _fit_early_outliers(ax: Axes) -> None:
-    """Huge early figures would flatten all the rest, so they get a logarithmic axis."""
+def _log_axis(ax: Axes, *, forced: bool) -> None:
+    """Keep huge early figures from flattening all the rest. Around zero, the axis is linear."""
     curves = [np.asarray(line.get_ydata(), float) for line in ax.get_lines()]
     curves = [finite for y in curves if (finite := y[np.isfinite(y)]).size]
     settled = [np.median(abs(y[len(y) // 2 :])) for y in curves]
     drawn = np.concatenate([[], *curves])
-    if not curves or min(settled) == 0 or abs(drawn).max() <= 10 * max(settled):
+    if not curves or drawn.min() == drawn.max():
         return
-    near_zero = 10 ** math.floor(math.log10(min(settled)))
+    if not (forced or 0 < 10 * max(settled) < abs(drawn).max()):
+        return
+    near_zero = 10 ** math.floor(math.log10(min(filter(None, settled), default=1)))
     crosses_zero = drawn.min() <= 0 <= drawn.max()
     near_zero *= 10 if crosses_zero else 1
     ax.set_yscale("symlog", linthresh=near_zero)

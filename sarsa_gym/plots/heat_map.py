@@ -46,7 +46,7 @@ def paths(players: Mapping[str, Drawable], env: Task = None, ax: Axes | None = N
     routes = {str(label): read(player, mdp).path() for label, player in players.items()}
     if missing := [label for label, route in routes.items() if not route]:
         raise ValueError(
-            f"{missing[0]!r} has no one path, as chance picks its start or its steps; use plots.grid"
+            f"{missing[0]!r} has no one path, as its start or steps are random; use plots.grid"
         )
     ax = style.axes(ax, figure_size(mdp))
     _draw_map(ax, layout, floor="#F7F7F7")

@@ -143,7 +143,7 @@ def _place_labels(
         )
         spot = spots[(cost + np.linspace(-0.4, 0.6, len(spots)) ** 2).argmin()]
         taken.append((spot, size))
-        box = {"fc": "white", "ec": "none", "pad": 1.5}
+        box = {"fc": "white", "ec": "none", "pad": 1, "alpha": 0.85}
         if lines:
             _write(
                 ax, spot, "\n".join(lines), size=9, weight="bold" if bold else "normal", bbox=box

@@ -61,8 +61,8 @@ def optimum_line(ax: Axes, optimum: float | None) -> list[tuple[Any, str]]:
 def numbers(values: Floats) -> list[str]:
     """Write values briefly, with the same decimals in each."""
     largest = abs(values[np.isfinite(values)]).max(initial=0)
-    if largest >= 1e5 or 0 < largest < 0.01:
-        return [f"{value:.2g}" for value in values]
+    if not 0.01 <= largest < 1e5:
+        return [f"{value:z.2g}" for value in values]
     decimals = 0 if largest >= 100 else 1 if largest >= 10 else 2 if largest >= 0.1 else 3
     return [f"{value:z.{decimals}f}" for value in values]
 

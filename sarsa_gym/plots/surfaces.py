@@ -1,0 +1,136 @@
+"""Values and policy over two dimensions of float observations."""
+
+import reprlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from sarsa_gym.agents.agent import Agent, parts_of
+from sarsa_gym.core import checks
+from sarsa_gym.core.protocol import Floats
+from sarsa_gym.plots import style
+from sarsa_gym.spaces.codecs import Array, Codec, Integer, Product
+
+_MARKS, _PIXELS_PER_MARK = 21, 5  # Along each side.
+
+
+def surface(
+    values: Agent | Callable[[Any], Any],
+    dims: Sequence[int] = (0, 1),
+    ax: Axes | None = None,
+    *,
+    at: Mapping[int, float] | None = None,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+) -> Axes:
+    """Draw the values as colours, and the greedy actions as marks, over two dimensions.
+
+    Args:
+        values: An agent with float observations, or a function from an observation to its action
+            or its Q values.
+        dims: The dimensions along x and y, by position in the flattened observation.
+        ax: Where to draw.
+        at: Values for the other dimensions, as in {2: 0.1}. By default they are midway.
+        low: The lowest value of each dimension. An agent knows its own.
+        high: The highest.
+    """
+    low, high = _ranges(values, low, high)
+    if np.shape(dims) != (2,) or dims[0] == dims[1]:
+        raise ValueError(f"dims must be two different dimensions, such as (0, 1); got {dims!r}")
+    across, up = (checks.integer("each of dims", dim, 0, len(low) - 1) for dim in dims)
+    if not (low < high)[[across, up]].all():
+        raise ValueError("the ranges are empty; let the agent learn first, or give low and high")
+    held = _held((low + high) / 2, {} if at is None else at, (across, up))
+    side = _MARKS * _PIXELS_PER_MARK
+    points, centres = np.tile(held, (side, side, 1)), (np.arange(side) + 0.5) / side
+    points[..., across] = low[across] + centres * (high - low)[across]
+    points[..., up] = low[up] + centres[:, None] * (high - low)[up]
+    answers = _answers(values, points.reshape(side**2, -1))
+    answers = answers.reshape(side, side, *answers.shape[1:])
+
+    ax, has_values = style.axes(ax, (7.5, 5.5)), answers.ndim == 3
+    if has_values:
+        extent = low[across], high[across], low[up], high[up]
+        image = ax.imshow(
+            answers.max(axis=2), "Greys_r", alpha=0.6, aspect="auto", origin="lower", extent=extent
+        )
+        ax.figure.colorbar(image, ax=ax, label="Value of the best action")
+    marked = (slice(_PIXELS_PER_MARK // 2, None, _PIXELS_PER_MARK),) * 2
+    actions = (answers.argmax(axis=2) if has_values else answers.astype(int))[marked]
+    entries = []
+    for action in np.unique(actions).tolist():
+        x, y = points[marked][actions == action][:, [across, up]].T
+        look: Any = style.line(action, marked=True) | {"linestyle": "none"}
+        entries.append((ax.plot(x, y, **look, mec="white", mew=0.6, ms=7)[0], f"action {action}"))
+    others = [f"[{d}] = {value:z.3g}" for d, value in enumerate(held) if d not in (across, up)]
+    ax.set(
+        xlim=(low[across], high[across]),
+        ylim=(low[up], high[up]),
+        xlabel=f"Observation [{across}]",
+        ylabel=f"Observation [{up}]",
+        title=("Values and greedy policy" if has_values else "Greedy policy")
+        + (f"\nat {', '.join(others[:6])}{', ...' * (len(others) > 6)}" if others else ""),
+    )
+    style.legend(
+        ax, entries, loc="upper center", bbox_to_anchor=(0.5, -0.11), ncols=4, frameon=False
+    )
+    return ax
+
+
+def _ranges(values: Any, low: Any, high: Any) -> tuple[Floats, Floats]:
+    if isinstance(values, Agent):
+        if (own := getattr(values, "ranges", None)) is None:
+            raise ValueError("this agent has a table and no tiles; use plots.grid or plots.graph")
+        low, high = own[0] if low is None else low, own[1] if high is None else high
+        if not np.shape(low) == np.shape(high) == np.shape(own[0]):
+            raise ValueError(f"low and high must each have {len(own[0])} numbers")
+    elif not callable(values):
+        raise TypeError(f"surface takes an agent or a function, got {reprlib.repr(values)}")
+    if np.ndim(low) != 1 or np.shape(low) != np.shape(high) or not np.isfinite([low, high]).all():
+        raise ValueError("give low and high, each with a finite number for each dimension")
+    ends = np.array([low, high], float)
+    if ends.shape[1] < 2:
+        raise ValueError("a surface needs two dimensions; for one, plot agent.q_values yourself")
+    return ends[0], ends[1]
+
+
+def _held(point: Floats, at: Any, drawn: tuple[int, int]) -> Floats:
+    if not isinstance(at, Mapping):
+        raise TypeError(f"at must map dimensions to values, as in {{2: 0.1}}; got {at!r}")
+    for dim, value in at.items():
+        if (dim := checks.integer("each key of at", dim, 0, len(point) - 1)) in drawn:
+            raise ValueError(f"dimension {dim} is drawn, so it cannot be held; remove it from at")
+        point[dim] = checks.number(f"at[{dim}]", value)
+    return point
+
+
+def _answers(values: Any, points: Floats) -> Any:
+    """Return each point's Q values, or its action."""
+    if isinstance(values, Agent):
+        codec = parts_of(values).states.codec
+        return values.q_values(_batch(codec, iter(points.T)))
+    answers = np.array([values(point) for point in points])
+    if (
+        answers.dtype.kind not in "biuf"
+        or answers.ndim > 2
+        or (answers.ndim == 1 and (answers % 1).any())
+    ):
+        raise ValueError(f"the function must give an action or Q values, got {answers[0]!r}")
+    return answers
+
+
+def _batch(codec: Codec, columns: Iterator[Floats]) -> Any:
+    """Put flattened observations back into their space's form, with discrete parts rounded."""
+    if isinstance(codec, Product):
+        parts = [_batch(part, columns) for part in codec.parts]
+        return tuple(parts) if codec.names is None else dict(zip(codec.names, parts, strict=True))
+    if isinstance(codec, Integer):
+        return next(columns).round().clip(codec.start, codec.stop - 1).astype(codec.dtype)
+    if not isinstance(codec, Array):
+        raise ValueError("a surface cannot be drawn over text; pass a function of the numbers")
+    rows = np.column_stack([next(columns) for _ in codec.low])
+    rows = rows if codec.dtype.kind == "f" else rows.round().clip(codec.low, codec.high)
+    return rows.astype(codec.dtype).reshape(-1, *codec.shape)
