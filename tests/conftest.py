@@ -1,9 +1,13 @@
+import json
 import os
 import signal
+import sys
 
 import matplotlib
+import pytest
 from hypothesis import settings
 
+from sarsa_gym.cli import main
 from sarsa_gym.running import crossing
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -14,3 +18,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Otherwise a test's path would depend on how many steps earlier tests had played.
 crossing.WORTH_SECONDS = float("inf")
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+
+    def cli(line, *more, status=0):
+        try:
+            code = main([*line.split(), *map(str, more)])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return err if status else json.loads(out) if "--json" in line else out
+
+    return cli

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import signal
@@ -14,29 +13,17 @@ from helpers import ROOT, run_python
 from PIL import Image
 
 import sarsa_gym as sg
-from sarsa_gym.cli import COMMANDS, arguments, main
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
-
-    def cli(line, *more, status=0):
-        try:
-            code = main([*line.split(), *map(str, more)])
-        except SystemExit as stop:
-            code = stop.code
-        out, err = capsys.readouterr()
-        assert code == status, err
-        return err if status else json.loads(out) if "--json" in line else out
-
-    return cli
+from sarsa_gym.cli import COMMANDS, arguments
 
 
 def test_train_with_no_flags(cli):
     out = cli("train SarsaChain-v0 --seed 0")
-    for line in "Q(R1, F) = 1.00", "Path: plain", "Exact return: 1 (optimum 1)", "in 4 of 4 states":
+    for line in (
+        "Q(R1, F) = 1.00",
+        "ran in Python",
+        "Exact return: 1 (optimum 1)",
+        "in 4 of 4 states",
+    ):
         assert line in out
 
 
@@ -166,9 +153,12 @@ def test_the_step_limit_lets_an_endless_task_load(cli, tmp_path):
 def test_a_gif_of_a_stuck_agent(cli, tmp_path):
     (tmp_path / "m.txt").write_text("S\n.\nG")
     sg.Sarsa(sg.load_env("m.txt")).save("a.npz")
-    assert "500 steps, cut off" in cli("watch a.npz m.txt --gif a.gif --fps 0.5")
+    assert "20 steps, cut off" in cli(
+        "watch a.npz m.txt --gif a.gif --fps 0.5 --max-episode-steps 20"
+    )
+    assert "500 steps, cut off" in cli("watch a.npz m.txt")
     with Image.open("a.gif") as gif:
-        assert (gif.n_frames, gif.info["duration"]) == (1, 100_000)
+        assert (gif.n_frames, gif.info["duration"]) == (1 + 20, 2000)
 
 
 MODULE = """
@@ -304,7 +294,7 @@ def test_help_has_an_example(cli, command):
         ("study worse.toml", 1, "line 1"),
         ("study late.toml", 1, "line 3: unknown key 'runs'; it is for the whole study"),
         ("evaluate bad.toml", 1, "not a saved"),
-        ("solve Blackjack-v1", 1, "no transition table"),
+        ("solve CartPole-v1", 1, "no transition table"),
     ],
 )
 def test_errors_are_one_line(cli, tmp_path, line, status, message):

@@ -1,7 +1,8 @@
 """The public face of every algorithm: checks arguments, and hands the work to kernel classes."""
 
 import dataclasses
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -9,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agents import logs, prediction, registry, storage
+from sarsa_gym.agents import log_text, logs, policy, prediction, registry, storage
 from sarsa_gym.agents.narration import Update
 from sarsa_gym.agents.own_loop import OwnLoop
 from sarsa_gym.agents.parts import Parts
@@ -239,6 +240,17 @@ class Agent:
         row: Floats = table[rows[0]]
         return row if self.settings.features or rows[0] < len(self.q) else row.copy()
 
+    def policy(self, env: Env | None = None, *, at: Iterable[Any] | None = None) -> policy.Policy:
+        """Return the greedy action of each observation learned from, to print, look up or export.
+
+        Args:
+            env: Where the names of states and actions come from, by default the agent's own env.
+            at: The observations to list instead. An agent with tiles needs them.
+        """
+        if env is not None:
+            self.check_env(env)
+        return policy.read_off(self, self._parts, env, at, lacks_visits=self._first_format == 1)
+
     def learn(
         self,
         *,
@@ -286,14 +298,27 @@ class Agent:
         self._trainer.play(self._env, budget, reset_options, on_update, progress=progress, **calls)
         return self.history
 
-    def learn_from(self, transitions: Any) -> None:
+    def learn_from(self, transitions: Any, *, columns: dict[str, str] | None = None) -> None:
         """Learn from recorded steps, once each and in order. A bad row stops it before it starts.
 
         Args:
             transitions: Rows of (observation, action, reward, next_observation, terminated) with
-                an optional truncated, or a Minari dataset.
+                an optional truncated, a Minari dataset, or the path of a CSV file.
+            columns: Maps a CSV file's column names to ours, as in `{"from": "state"}`.
         """
-        self._trainer.replay(self._arranged(logs.read(transitions, self._parts.seat)))
+        if isinstance(transitions, str | os.PathLike):
+            log_text.LogFile(transitions, columns).teach(self)
+        else:
+            self._trainer.replay(self._arranged(logs.read(transitions, self._parts.seat)))
+
+    @classmethod
+    def from_log(
+        cls, path: PathLike, *, columns: dict[str, str] | None = None, **settings: Any
+    ) -> Self:
+        """Return an agent that has learned from a CSV log, which gives it its spaces and names."""
+        log = log_text.LogFile(path, columns)
+        log.teach(agent := log.new_agent(cls, **settings))
+        return agent
 
     def predict(
         self,
@@ -346,6 +371,11 @@ class Agent:
     def check_env(self, env: Any) -> None:
         """Refuse an env whose spaces are not the agent's."""
         given = descriptions.describe_env(env)
+        if any(self.notes.get("names", {}).values()):
+            raise ValueError(
+                "this agent numbered a log's names in its own way, so it fits no env; "
+                "make an agent on the env, and have that learn from the log"
+            )
         for role, ours, theirs in zip(
             ("observation", "action"), self._parts.spaces, given, strict=True
         ):

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -61,9 +62,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         "formatter_class": argparse.RawDescriptionHelpFormatter,
         "allow_abbrev": False,
     }
-    parser = _Parser(
-        "sarsa-gym", description="Tabular SARSA for Gymnasium.", epilog=train.EXAMPLE, **look
-    )
+    parser = _Parser("sarsa-gym", description="SARSA for Gymnasium.", epilog=train.EXAMPLE, **look)
     parser.add_argument("--version", action="version", version=sarsa_gym.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
@@ -95,4 +94,5 @@ def _explain(error: Exception) -> str:
 def _one_line(message: str) -> str:
     for colour in ("\x1b[33m", "\x1b[0m"):  # Gymnasium colours its warnings.
         message = message.replace(colour, "")
+    message = re.sub(r"\b(symbols|columns)=(\{'.*?'\})", r'--\1 "\2"', message)
     return printable(" ".join(message.split()))

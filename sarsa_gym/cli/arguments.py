@@ -5,10 +5,12 @@ import ast
 import dataclasses
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from sarsa_gym.agents.registry import ALGORITHMS
+from sarsa_gym.core import examples
 from sarsa_gym.envs.lookup import is_file
 
 SETTINGS = {
@@ -24,7 +26,9 @@ _ALTERNATIVES = {
 }
 _WORDS = {"true": True, "false": False, "none": None}
 _FRACTION = re.compile(r"([-+]?\d*\.?\d+) */ *(?=[0.]*[1-9])(\d*\.?\d+)")
-_SCHEDULE = re.compile(r"(inverse|linear|exponential)(?:\((.*)\))?", re.IGNORECASE)
+_CALL = re.compile(r"(inverse|linear|exponential|tiles)(?:\((.*)\))?", re.IGNORECASE)
+_KEYWORD_COMMA = re.compile(r",(?![^()\[\]]*[)\]])(?!\s*[(\[])")  # Not one inside a list.
+_RENAMING = re.compile(r"(.+?)=([^,]+)(?:,|$)")
 
 
 def value(text: str) -> Any:
@@ -51,11 +55,26 @@ def fractions(data: Any) -> Any:
 
 
 def setting_value(text: str) -> Any:
-    """Read a value, or a schedule such as `linear(start=1, end=0.05, over=500)`."""
-    if not (schedule := _SCHEDULE.fullmatch(text.strip())):
+    """Read a value, `tiles(tilings=8)`, or a schedule such as `linear(start=1, end=0, over=9)`."""
+    if not (call := _CALL.fullmatch(text.strip())):
         return value(text)
-    keys = dict(_assignment(part) for part in (schedule[2] or "").split(",") if part.strip())
-    return {"schedule": schedule[1].lower(), **keys}
+    keys = dict(_assignment(part) for part in _KEYWORD_COMMA.split(call[2] or "") if part.strip())
+    return keys if call[1].lower() == "tiles" else {"schedule": call[1].lower(), **keys}
+
+
+def file_or_example(folder: str) -> Callable[[str], str]:
+    """Return a reader of a file's name, which falls back on the examples of one kind."""
+    return lambda name: examples.find(name, folder)
+
+
+def _renamings(text: str) -> list[tuple[Any, Any]]:
+    """Read THEIRS=OURS,THEIRS=OURS, or a dict. The word space stands for one."""
+    if isinstance(given := value(text), dict):
+        return list(given.items())
+    if not text or _RENAMING.sub("", text):
+        raise argparse.ArgumentTypeError(f"write {text!r} as THEIRS=OURS, with commas between")
+    pairs = ((theirs.strip() or theirs, ours.strip()) for theirs, ours in _RENAMING.findall(text))
+    return [(" " if theirs == "space" else theirs, ours) for theirs, ours in pairs]
 
 
 def _assignment(text: str) -> tuple[str, Any]:
@@ -81,13 +100,42 @@ def look_here_for(env: str) -> None:
 def add_env(parser: argparse.ArgumentParser, when_absent: str | None = None) -> None:
     """Add the task and its arguments. `when_absent` says where an optional task comes from."""
     about = "an env id, a map (.txt) or an edge list (.csv)"
-    if when_absent:
-        parser.add_argument(
-            "env", metavar="ENV", nargs="?", help=f"{about}; by default {when_absent}"
-        )
-    else:
-        parser.add_argument("env", metavar="ENV", help=about)
+    parser.add_argument(
+        "env",
+        type=file_or_example(examples.TASKS),
+        metavar="ENV",
+        nargs="?" if when_absent else None,
+        help=f"{about}; by default {when_absent}" if when_absent else about,
+    )
     _add_assignments(parser, "--env-arg", "an argument of the env, such as is_slippery=false")
+    add_spellings(parser)
+
+
+def add_spellings(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that read other people's files."""
+    for flag, about in (
+        ("--symbols", 'what a map\'s own cells stand for, as in "%%=#,space=."'),
+        ("--columns", "what a CSV file's columns stand for, as in from=state,to=next_state"),
+    ):
+        parser.add_argument(
+            flag, type=_renamings, action="extend", default=[], metavar="THEIRS=OURS", help=about
+        )
+
+
+def env_arguments(options: argparse.Namespace) -> dict[str, Any]:
+    """Return the env's arguments that the flags give. With --log, --columns is for the log."""
+    spellings = {"symbols": options.symbols}
+    if not getattr(options, "log", None):
+        spellings["columns"] = options.columns
+    given = dict(getattr(options, "env_arg", ()))
+    return given | {name: dict(pairs) for name, pairs in spellings.items() if pairs}
+
+
+def add_report(parser: argparse.ArgumentParser, episodes_flag: str) -> None:
+    """Add the flags of commands that report on a policy."""
+    about = "greedy episodes to play (default: auto, which is enough to trust the mean)"
+    parser.add_argument(episodes_flag, type=value, default="auto", metavar="N", help=about)
+    parser.add_argument("--policy", metavar="FILE.csv", help="write the greedy policy here")
 
 
 def add_playing(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sarsa_gym.cli.arguments import SETTINGS, fractions
-from sarsa_gym.core import checks
+from sarsa_gym.core import checks, examples
 from sarsa_gym.core.files import read_text
 from sarsa_gym.envs.lookup import is_file
 
@@ -48,6 +48,8 @@ def read_config(path: str, extra_keys: Collection[str] = ()) -> dict[str, Any]:
     config.get("env_args", {}).update(names)
     if is_file(env) and (beside := Path(path).parent / env).is_file():
         config["env"] = str(beside)
+    elif env:
+        config["env"] = examples.find(env, examples.TASKS)
     return config
 
 

@@ -7,34 +7,40 @@ from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.recipe import Recipe
 from sarsa_gym.cli.report import Report
 from sarsa_gym.envs.pacing import fastest
-from sarsa_gym.evaluation.sampled import evaluate
+from sarsa_gym.evaluation.sampled import auto_steps
 from sarsa_gym.running.budget import Budget
 
 EXAMPLE = """example:
-  sarsa-gym evaluate cliff.npz --episodes 1000 --seed 1"""
+  sarsa-gym train FrozenLake-v1 --save lake.npz
+  sarsa-gym evaluate lake.npz --episodes 1000 --seed 1"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
     arguments.add_saved_agent(parser)
-    parser.add_argument(
-        "--episodes", type=arguments.value, default=100, metavar="N", help="default: 100"
-    )
+    arguments.add_report(parser, "--episodes")
 
 
 def run(options: argparse.Namespace) -> None:
-    """Play and report."""
+    """Play and report. An agent that knows only a log has just its policy to show."""
     agent = load(options.agent)
-    task = Recipe.of(options, Recipe.remembered_by(agent, options.env))
-    env = task.make_for(agent)
-    budget = Budget.checked(options.episodes, None, task.max_episode_steps)
-    chosen, not_compiled = fastest(env, budget)
-    played = evaluate(agent, chosen, episodes=budget.episodes, seed=options.seed, **task.playing)
-    report = Report.of(agent, chosen, played, task.max_episode_steps)
+    remembered = Recipe.remembered_by(agent, options.env)
+    output.check_apart([options.agent, options.env or remembered.get("env")], [options.policy])
+    has_env = bool(options.env or remembered or "names" not in agent.notes)
+    output.check_policy(options.policy, agent, has_env=has_env)
+    report, facts = Report(agent), {}
+    if has_env:
+        task = Recipe.of(options, remembered)
+        env = task.make_for(agent)
+        auto = options.episodes == "auto"
+        episodes, steps = (None, auto_steps(agent, env)) if auto else (options.episodes, None)
+        chosen, not_compiled = fastest(env, Budget.checked(episodes, steps, task.max_episode_steps))
+        report = Report.of(agent, chosen, task, options.episodes, options.seed)
+        facts = {"env": task.env, "path": "plain" if not_compiled else "compiled"}
+        env.close()
+    if options.policy:
+        report.policy.to_csv(options.policy)
     if options.json:
-        output.print_json(
-            {"env": task.env, "path": "plain" if not_compiled else "compiled", **report.data()}
-        )
+        output.print_json(facts | report.data())
     else:
         print(report.text())
-    env.close()

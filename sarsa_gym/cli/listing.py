@@ -1,10 +1,12 @@
-"""Show the tasks that are ready to use."""
+"""Show the tasks and example files that are ready to use."""
 
 import argparse
+import textwrap
 
 import gymnasium as gym
 
 from sarsa_gym.cli import output
+from sarsa_gym.core import examples
 
 EXAMPLE = """example:
   sarsa-gym list"""
@@ -12,12 +14,22 @@ _ABOUT = {
     "SarsaChain": "five nodes, with action masks",
     "SarsaGrid": "4x4 grid (size, terminal_reward)",
     "SarsaWindy": "windy gridworld (king_moves, stochastic_wind)",
+    "SarsaQueue": "serve or reject customers; no end (servers)",
+    "SarsaMaxBias": "a gamble that fools Q-learning (actions)",
     "FrozenLake": "slippery 4x4 lake (desc, is_slippery)",
     "FrozenLake8x8": "slippery 8x8 lake",
     "CliffWalking": "a path along a cliff",
     "CliffWalkingSlippery": "the cliff, with slips",
     "Taxi": "500 states, with action masks (is_rainy)",
-    "Blackjack": "tuple observations; no model, so not compiled or solved",
+    "Blackjack": "hit or stick; tuple observations (natural, sab)",
+    "CartPole": "balance a pole; float observations",
+    "MountainCar": "rock a car up a hill; float observations",
+    "Acrobot": "swing two links up; float observations",
+}
+_EXAMPLES = {
+    examples.TASKS: "Tasks, for train or solve",
+    examples.CONFIGS: "Settings, for train --config (the classics) or study",
+    examples.LOGS: "Logs, for train --log",
 }
 
 
@@ -33,13 +45,18 @@ def run(options: argparse.Namespace) -> None:
         for name, about in _ABOUT.items()
         if name in specs
     ]
+    files = {folder: examples.files(folder) for folder in _EXAMPLES}
     if options.json:
-        output.print_json({"tasks": tasks})
+        found = {path.name: str(path) for paths in files.values() for path in paths}
+        output.print_json({"tasks": tasks, "examples": found})
         return
     print(f"{'Id':<25}{'Time limit':<12}About (env arguments)")
     for task in tasks:
         print(f"{task['id']:<25}{task['time_limit'] or 'none':<12}{task['about']}")
-    print(
-        "\nAny other discrete env works too, by id or as module:id, and so does a "
-        "map (.txt) or an edge list (.csv)."
-    )
+    print("\nOther envs work too, by id or as module:id, and so do maps and edge lists.")
+    print("\nThese example files are found by name, from any folder.")
+    for folder, about in _EXAMPLES.items():
+        names = textwrap.wrap(
+            ", ".join(path.name for path in files[folder]), break_on_hyphens=False
+        )
+        print(f"{about}:", *names, sep="\n  ")

@@ -2,21 +2,23 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sarsa_gym.agents.agent import Agent
 from sarsa_gym.core.files import check_writable, replacing
-from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.display import text
-from sarsa_gym.models.layouts import GraphLayout, GridLayout
+from sarsa_gym.models.layouts import GraphLayout
 from sarsa_gym.models.mdp import TabularMDP
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_ENDS = 10
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -32,15 +34,28 @@ def names(mdp: TabularMDP) -> dict[str, Any]:
     return {"state_names": layout.state_names, "action_names": actions}
 
 
-def policy_text(mdp: TabularMDP, q: Floats, policy: Ints) -> str:
-    """Show a policy in the way that suits its task."""
-    if isinstance(mdp.layout, GridLayout):
-        return text.policy_grid(mdp, policy)
-    if mdp.layout or mdp.legal[mdp.live].sum() <= text.MAX_ROWS:
-        return text.q_lines(mdp, q, policy)
-    counts = np.bincount(policy[mdp.live], minlength=mdp.n_actions)
-    shares = ", ".join(f"{a} in {counts[a]:,}" for a in np.flatnonzero(counts)[: text.MAX_ROWS])
-    return f"Of {mdp.live.sum():,} states, it takes action {shares}; --json gives them all."
+def terminal_states(mdp: TabularMDP) -> str:
+    """Return a line that names a graph's terminal states, to go under its policy."""
+    ends = text.terminal_names(mdp) if isinstance(mdp.layout, GraphLayout) else []
+    more = f" and {len(ends) - _MOST_ENDS:,} more" * (len(ends) > _MOST_ENDS)
+    return f"\nTerminal states: {', '.join(ends[:_MOST_ENDS])}{more}" if ends else ""
+
+
+def check_apart(inputs: Iterable[str | None], outputs: Iterable[str | None]) -> None:
+    """Refuse to write over a file that the command reads, or writes for another purpose."""
+    taken = {Path(name).resolve() for name in inputs if name}
+    for name in filter(None, outputs):
+        if Path(name).resolve() in taken:
+            raise ValueError(f"this command already uses {name}; write to another file")
+        taken.add(Path(name).resolve())
+
+
+def check_policy(path: str | None, agent: Agent, *, has_env: bool) -> None:
+    """Refuse a policy that could not be written, before the work that it would show."""
+    if path is not None:
+        check_writable(path)
+        if agent.settings.features and not has_env:
+            raise ValueError("with tiles, --policy follows one greedy episode; name the env too")
 
 
 def check_plot(path: str | None) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.cli.arguments import look_here_for
+from sarsa_gym.cli.arguments import env_arguments, look_here_for
 from sarsa_gym.envs.lookup import is_file, make_env
 from sarsa_gym.models.layouts import GraphLayout
 
@@ -37,7 +37,7 @@ class Recipe:
         limit = options.max_episode_steps
         return cls(
             env,
-            {**earlier.get("env_args", {}), **dict(options.env_arg)},
+            {**earlier.get("env_args", {}), **env_arguments(options)},
             {**(earlier.get("reset_options") or {}), **dict(options.reset_option)} or None,
             earlier.get("max_episode_steps") if limit is None else limit,
         )

@@ -2,104 +2,145 @@
 
 import dataclasses
 import math
+import textwrap
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent
+from sarsa_gym.agents.policy import Policy
 from sarsa_gym.cli import output
+from sarsa_gym.cli.recipe import Recipe
+from sarsa_gym.display import charts, text
+from sarsa_gym.display.names import TAXI, Names
 from sarsa_gym.evaluation.exact import Judge, Score
-from sarsa_gym.evaluation.sampled import Evaluation
+from sarsa_gym.evaluation.sampled import Evaluation, evaluate
+from sarsa_gym.evaluation.watching import Watched
 
-_MAX_SCORED_OUTCOMES = 2_000_000  # Solving a larger model would hold the report up for minutes.
+_FOR_ALL = "--policy FILE.csv writes them all"
 
 
 @dataclass(frozen=True)
 class Report:
-    """Sampled episodes and, where the model is known, the exact figures."""
+    """The policy, sampled episodes if there is an env, and exact figures if its model is known."""
 
     agent: Agent
-    evaluation: Evaluation
-    judge: Judge | None
-    score: Score | None
+    env: gym.Env[Any, Any] | None = None
+    evaluation: Evaluation | None = None
+    judge: Judge | None = None
+    score: Score | None = None
+    moves: Sequence[charts.Move] = ()  # Of one episode, if the policy is best shown that way.
 
     @classmethod
     def of(
-        cls,
-        agent: Agent,
-        env: gym.Env[Any, Any],
-        evaluation: Evaluation,
-        max_episode_steps: int | None,
+        cls, agent: Agent, env: gym.Env[Any, Any], task: Recipe, episodes: Any, seed: int | None
     ) -> "Report":
-        """Score `agent` on `env` if that can be done."""
-        judge = None
+        """Play `agent` on `env`, and score it if that can be done."""
+        played = evaluate(agent, env, episodes=episodes, seed=seed, **task.playing)
+        judge, moves = None, []
         with suppress(ValueError):
-            judge = Judge.of(env, max_episode_steps)
-        small = judge and len(judge.mdp.rewards) <= _MAX_SCORED_OUTCOMES
-        return cls(agent, evaluation, judge, judge.score(agent) if judge and small else None)
+            judge = Judge.of(env, task.max_episode_steps)
+        if Names.of(env).stock == TAXI or agent.settings.features:
+            evaluate(agent, watched := Watched(env), episodes=1, seed=seed, **task.playing)
+            moves = watched.moves
+        score = judge.score(agent) if judge and judge.quick else None
+        return cls(agent, env, played, judge, score, moves)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The greedy policy, in the task's own names. With tiles, it is along one episode."""
+        met = [move.observation for move in self.moves] if self.agent.settings.features else None
+        return self.agent.policy(self.env, at=met)
+
+    @property
+    def stuck(self) -> bool:
+        """Whether the policy loops where it should end."""
+        result = self.evaluation if self.score is None else self.score
+        return result is not None and result.stuck
 
     def data(self) -> dict[str, Any]:
         """Return the entries for --json."""
-        played = self.evaluation
-        sampled = {"mean": played.mean, "interval": played.interval, "episodes": len(played)}
-        data: dict[str, Any] = {"evaluation": sampled | {"truncated": played.n_truncated}}
+        data: dict[str, Any] = {"evaluation": None, "loops": self.stuck}
+        if (played := self.evaluation) is not None:
+            data["evaluation"] = {
+                "mean": played.mean, "interval": played.interval, "episodes": len(played),
+                "truncated": played.n_truncated, "reward_per_step": played.reward_per_step,
+            }  # fmt: skip
         data["exact"] = dataclasses.asdict(self.score) if self.score else None
-        if self.judge:
-            data |= {
-                "policy": self.judge.policy(self.agent),
-                "q": self.agent.q,
-                **output.names(self.judge.mdp),
-            }
+        if self.judge and not self.agent.settings.features:
+            table = {"policy": self.judge.policy(self.agent), "q": self.agent.q}
+            data |= table | output.names(self.judge.mdp)
+        elif not self.agent.settings.features:
+            data["policy_rows"] = self.policy.rows()
         return data
 
     def text(self) -> str:
         """Return the policy and its figures."""
-        lines = []
-        if self.judge:
-            policy = self.judge.policy(self.agent)
-            lines += [
-                "Greedy policy:",
-                output.policy_text(self.judge.mdp, self.agent.q, policy),
-                "",
-            ]
-        played = self.evaluation
-        interval = (
-            "95% interval {:.4g} to {:.4g}, ".format(*played.interval) if len(played) > 1 else ""
-        )
-        lines.append(
-            f"Evaluated return: {played.mean:.5g} over {len(played):,} episodes "
-            f"({interval}{played.n_truncated:,} cut off)"
-        )
-        if score := self.score:
-            lines.append(
-                f"Exact return: {_figure(score.exact_return)} (optimum "
-                f"{_figure(score.optimal_return)})"
-                if score.exact_return is not None
-                else f"Exact reward per step: {_figure(score.reward_rate)} (optimum "
-                f"{_figure(score.optimal_reward_rate)})"
+        parts = []
+        if self.moves:
+            parts.append(f"One greedy episode:\n{charts.episode(Names.of(self.env), self.moves)}")
+        elif not self.agent.settings.features:
+            ends = output.terminal_states(self.judge.mdp) if self.judge else ""
+            parts.append(f"Greedy policy:\n{self.policy.text(_FOR_ALL)}{ends}")
+        if self.evaluation is not None:
+            parts.append("\n".join([self._sampled(self.evaluation), *self._exact()]))
+        if self.stuck:
+            fault = "The greedy policy loops: some episodes never reach an end."
+            parts.append(textwrap.fill(f"{fault} {self._advice()}", 80, break_on_hyphens=False))
+        return "\n\n".join(parts)
+
+    def _sampled(self, played: Evaluation) -> str:
+        notes = [f"{played.n_truncated:,} cut off"] if played.n_truncated else []
+        if len(played) > 1 and (interval := played.interval)[0] < interval[1]:
+            notes.insert(0, "95% interval {:.4g} to {:.4g}".format(*interval))
+        lines = [
+            f"Evaluated return: {played.mean:.5g} over {text.count(len(played), 'episode')}"
+            + f" ({', '.join(notes)})" * bool(notes)
+        ]
+        if self.judge.endless if self.judge else played.truncated.all() and not self.stuck:
+            steps = text.count(int(played.lengths.sum()), "step")
+            lines.append(f"Evaluated reward per step: {played.reward_per_step:.4g} over {steps}")
+        # With no time limit either, a return would only measure where we cut the episode off.
+        return lines[-1] if self.judge and self.judge.per_step else "\n".join(lines)
+
+    def _exact(self) -> list[str]:
+        if not (score := self.score):
+            large = "The model is too large to score here; `sarsa-gym solve` gives its optimum."
+            return [large] if self.judge else []
+        figures = {
+            "return": (score.exact_return, score.optimal_return),
+            "reward per step": (score.reward_rate, score.optimal_reward_rate),
+        }
+        lines = [
+            f"Exact {name}: {_figure(ours)} (optimum {_figure(best)})"
+            for name, (ours, best) in figures.items()
+            if ours is not None
+        ]
+        if score.optimal_states is not None:
+            share = f"{score.optimal_states:,} of {score.states:,}"
+            lines.append(f"Optimal at gamma {self.agent.settings.gamma:g} in {share} states")
+        return lines
+
+    def _advice(self) -> str:
+        agent, score = self.agent, self.score
+        if score and score.optimal_states == score.states:
+            return "At this gamma, looping is best. Try a higher --gamma, or other rewards."
+        if "log" in agent.notes and not len(agent.history):
+            return "Record more steps, or carry on in the env with --save and --resume."
+        given = agent.settings.to_data()
+        names = ("alpha", "epsilon", "temperature")
+        if constant := [f"--{name}" for name in names if isinstance(given.get(name), float)]:
+            return (
+                f"With a constant {' and '.join(constant)}, more training may not help. Leave "
+                f"{'them' if len(constant) > 1 else 'it'} out, to get the defaults"
+                + (", or lower --alpha." if "--alpha" in constant else ".")
             )
-            if score.optimal_states is not None:
-                gamma = self.agent.settings.gamma
-                lines.append(
-                    f"Optimal at gamma {gamma:g} in {score.optimal_states:,} "
-                    f"of {score.states:,} states"
-                )
-            if score.loops and score.reward_rate is None:
-                remedy = (
-                    "a higher gamma or other rewards"
-                    if score.optimal_states == score.states
-                    else "more training"
-                )
-                lines.append(
-                    f"The greedy policy loops: some episodes never reach an end. Try {remedy}."
-                )
-        elif self.judge:
-            lines.append(
-                "The model is too large to score here; `sarsa-gym solve` gives its optimum."
-            )
-        return "\n".join(lines)
+        plans = agent.algorithm == "planner" or agent.settings.features
+        return "Try more --steps" + ("." if plans else ", or --algorithm planner.")
 
 
 def _figure(value: float | None) -> str:

@@ -2,15 +2,21 @@
 
 import argparse
 
+import numpy as np
+
+from sarsa_gym.agents.policy import Policy
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.cli import arguments, output
 from sarsa_gym.display import text
+from sarsa_gym.display.names import Names
 from sarsa_gym.envs.lookup import make_env
-from sarsa_gym.models.layouts import GridLayout
-from sarsa_gym.models.mdp import TabularMDP
+from sarsa_gym.evaluation.exact import Judge
 from sarsa_gym.solver import solve
+from sarsa_gym.spaces.descriptions import describe_env
 
-EXAMPLE = """example:
+_FOR_ALL = "--json gives them all"
+EXAMPLE = """examples:
+  sarsa-gym solve commute.csv --gamma 1
   sarsa-gym solve CliffWalking-v1 --gamma 1 --epsilon 0.1"""
 
 
@@ -31,22 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Solve and print."""
     arguments.look_here_for(options.env)
-    mdp = TabularMDP.from_env(make_env(options.env, **dict(options.env_arg)))
+    env = make_env(options.env, **arguments.env_arguments(options))
+    judge = Judge.of(env)
     asked = {"gamma": options.gamma, "epsilon": options.epsilon, "horizon": options.horizon}
-    best = solve(mdp, **asked)
+    best = solve(mdp := judge.mdp, **asked)
     if options.json:
         output.print_json({"env": options.env, **asked, **vars(best), **output.names(mdp)})
         return
-    print(
-        "Optimal policy:",
-        output.policy_text(mdp, best.q, best.policy),
-        "",
-        "Optimal values:",
-        sep="\n",
-    )
-    print(
-        (text.value_grid if isinstance(mdp.layout, GridLayout) else text.value_lines)(mdp, best.v)
-    )
+    states = np.flatnonzero(judge.counted)
+    seen, names = list(map(judge.observation, states.tolist())), Names.of(env)
+    policy = Policy(describe_env(env), seen, best.policy[states], best.q[states], None, names)
+    print(f"Optimal policy:\n{policy.text(_FOR_ALL)}{output.terminal_states(mdp)}")
+    if mdp.layout:  # Otherwise the policy's table has them.
+        print(f"\nOptimal values:\n{text.values(mdp, best.v, _FOR_ALL)}")
     conditions = ", ".join(
         f"{name} {value}" for name, value in asked.items() if value or name == "gamma"
     )

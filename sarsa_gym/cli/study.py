@@ -8,13 +8,13 @@ from typing import Any
 
 from sarsa_gym.cli import arguments, output
 from sarsa_gym.cli.config import AGENT_KEYS, STUDY_KEYS, placing_keys, read_config
-from sarsa_gym.core import checks
+from sarsa_gym.core import checks, examples
 from sarsa_gym.core.files import check_writable
 
 _FLAGS = ("runs", "seed", "exact", "evaluate", "checkpoints", "chart", "show")
 _CHARTS = ("sweep", "curves")
 EXAMPLE = """example:
-  sarsa-gym study agents/example-6.6.toml --plot cliff.png --output results/
+  sarsa-gym study example-6.6 --plot cliff.png --output results/
 
 In the file, each [agents.LABEL] table is an agent, and a list of values is a sweep."""
 
@@ -22,7 +22,13 @@ In the file, each [agents.LABEL] table is an agent, and a list of values is a sw
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
     add, value = parser.add_argument, arguments.value
-    add("file", metavar="FILE.toml", help="the study")
+    add(
+        "file",
+        type=arguments.file_or_example(examples.CONFIGS),
+        metavar="FILE.toml",
+        help="the study",
+    )
+    arguments.add_spellings(parser)
     add("--runs", type=value, metavar="N", help="in place of the file's number of runs")
     add("--seed", type=value, help="in place of the file's seed")
     add("--workers", type=value, metavar="N", help="cores to use (default: all)")
@@ -43,6 +49,8 @@ def run(options: argparse.Namespace) -> None:
 
     config = read_config(options.file, STUDY_KEYS)
     config |= {k: v for k in _FLAGS if (v := getattr(options, k)) is not None}
+    if spellings := arguments.env_arguments(options):
+        config["env_args"] = config.get("env_args", {}) | spellings
     for key, example in ("env", '"CliffWalking-v1"'), ("runs", 100):
         if key not in config:
             raise ValueError(

@@ -1,126 +1,167 @@
 """Train an agent, and show and score its greedy policy."""
 
 import argparse
+import copy
 import sys
 import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
-from sarsa_gym.agents.agent import Agent, load
-from sarsa_gym.agents.registry import ALGORITHMS, algorithm_named
-from sarsa_gym.cli import arguments, output
-from sarsa_gym.cli.arguments import SETTINGS
+from sarsa_gym.agents.agent import Agent, load, parts_of
+from sarsa_gym.agents.log_text import LogFile
+from sarsa_gym.agents.narration import Update
+from sarsa_gym.cli import arguments, learner, output
 from sarsa_gym.cli.config import AGENT_KEYS, placing_keys, read_config
 from sarsa_gym.cli.recipe import Recipe
 from sarsa_gym.cli.report import Report
-from sarsa_gym.core import checks
+from sarsa_gym.core import checks, examples
 from sarsa_gym.core.files import check_writable
 from sarsa_gym.display import sketch
-from sarsa_gym.display.text import printable
+from sarsa_gym.display.names import Names, plain
+from sarsa_gym.display.text import count, printable
 from sarsa_gym.envs.pacing import fastest
-from sarsa_gym.evaluation.sampled import evaluate
-from sarsa_gym.models.layouts import GridLayout
+from sarsa_gym.evaluation.sampled import best_ending
+from sarsa_gym.models.layouts import GraphLayout, GridLayout
+from sarsa_gym.running import crossing
 from sarsa_gym.running.budget import Budget
+from sarsa_gym.spaces.points import floats_in
 
 EXAMPLE = """examples:
-  sarsa-gym train FrozenLake-v1
-  sarsa-gym train CliffWalking-v1 --episodes 500 --alpha 0.5 --epsilon 0.1 --save cliff.npz
-  sarsa-gym train SarsaGrid-v0 --env-arg size=8 --epsilon 'linear(start=1, end=0.05, over=500)'"""
-_DEFAULT_STEPS = 1_000_000
-_TINY_TABLE, _TINY_TABLE_STEPS = 50, 100_000  # So few values need less than the default.
+  sarsa-gym train Taxi-v4
+  sarsa-gym train maze.txt --save maze.npz --policy maze-policy.csv
+  sarsa-gym train SarsaGrid-v0 --env-arg size=8 --epsilon "linear(start=1, end=0.05, over=500)"
+  sarsa-gym train --config grid-classic --show-updates 5
+  sarsa-gym train --log commute-log.csv --algorithm q_learning"""
+_LONGEST_SILENCE = 100_000  # Steps to wait for an update to show.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
-    add = parser.add_argument
+    add, value = parser.add_argument, arguments.value
     arguments.add_env(parser, "the one in --config or --resume")
-    add("--episodes", type=arguments.value, metavar="N", help="train for this many episodes")
+    add("--episodes", type=value, metavar="N", help="train for this many episodes")
     add(
         "--steps",
-        type=arguments.value,
+        type=value,
         metavar="N",
-        help=f"or steps (default: {_DEFAULT_STEPS:,}; fewer if the table is tiny)",
+        help=f"or steps (default: {learner.USUAL_STEPS:,}, or {learner.FEWER_STEPS:,} for the "
+        "planner, float observations or a tiny table)",
+    )
+    add(
+        "--log",
+        type=arguments.file_or_example(examples.LOGS),
+        metavar="FILE.csv",
+        help="or learn from these recorded steps; ENV is then optional",
     )
     arguments.add_playing(parser)
     add(
         "--config",
+        type=arguments.file_or_example(examples.CONFIGS),
         metavar="FILE.toml",
         help="read the task, budget and settings; flags win over it",
     )
     add("--save", metavar="FILE.npz", help="save the agent, also after Ctrl-C")
     add("--resume", metavar="FILE.npz", help="carry on from a saved agent")
     add("--plot", metavar="FILE", help="draw the learning curve and the values")
-    add(
-        "--eval-episodes",
-        type=arguments.value,
-        default=100,
-        metavar="N",
-        help="greedy episodes at the end (default: 100)",
-    )
+    add("--show-updates", type=value, metavar="N", help="print the first N updates of Q")
+    arguments.add_report(parser, "--eval-episodes")
     add(
         "--compile",
         action=argparse.BooleanOptionalAction,
         help="default: when it is exact and gains time",
     )
-    group = parser.add_argument_group("agent settings")
-    group.add_argument("--algorithm", help=f"{', '.join(ALGORITHMS)} (default: sarsa)")
-    for name, field in SETTINGS.items():
-        flag, about = f"--{name.replace('_', '-')}", field.metadata.get("doc", "")
-        if isinstance(field.default, bool):
-            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
-            continue
-        default = (
-            f" (default: {field.default})" if isinstance(field.default, int | float | str) else ""
-        )
-        group.add_argument(flag, type=arguments.setting_value, metavar="X", help=about + default)
+    learner.add_settings(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     """Train, save and report."""
+    with crossing.never() if options.compile is False else nullcontext():
+        _run(options)
+
+
+def _run(options: argparse.Namespace) -> None:
     config = read_config(options.config) if options.config else {}
     given = _merged(config, options)
-    eval_episodes = checks.integer("--eval-episodes", options.eval_episodes)
+    _check(options)
+    log = LogFile(options.log, dict(options.columns)) if options.log else None
+    agent = load(options.resume) if options.resume else None
+    remembered = Recipe.remembered_by(agent, options.env or config.get("env")) if agent else {}
+    task, env = None, None
+    if not log or options.env or "env" in remembered | config:
+        task = Recipe.of(options, remembered | config)
+        with placing_keys(options.config, config):
+            env = task.make_for(agent) if agent else task.make()
+    agent = learner.resumed(agent, given) if agent else learner.new(env, log, given)
+    output.check_policy(options.policy, agent, has_env=env is not None)
+    how = {name: given.get(name) for name in ("episodes", "steps")}
+    if log or how == {"episodes": None, "steps": None}:
+        how = {"episodes": None, "steps": learner.usual_steps(agent)}
+    not_compiled: str | None = "it learns from a log"
+    if task and env:
+        task.remember(agent, env)
+        budget = Budget.checked(how["episodes"], how["steps"], task.max_episode_steps)
+        agent.env, not_compiled = fastest(env, budget, options.compile)
+        how |= task.playing
+    updates = _first_updates(agent, options.show_updates, how) if options.show_updates else []
+
+    began, before = time.perf_counter(), (agent.episodes, agent.steps)
+    if log:
+        log.teach(agent)
+        agent.notes["log"] = Path(options.log).name
+    else:
+        _learn(agent, options.save, **how, progress=sys.stderr.isatty())
+    seconds = time.perf_counter() - began
+    if options.save:
+        _save(agent, options.save)
+    report = Report(agent)
+    if task and isinstance(agent.env, gym.Env):
+        report = Report.of(agent, agent.env, task, options.eval_episodes, agent.seed % 2**63)
+    facts = {
+        "env": task and task.env, "log": options.log, "algorithm": agent.algorithm,
+        "settings": agent.settings.to_data(), "seed": agent.seed,
+        "episodes": agent.episodes - before[0], "steps": agent.steps - before[1],
+        "total_steps": agent.steps, "path": "plain" if not_compiled else "compiled",
+        "seconds": seconds, "saved": options.save,
+    }  # fmt: skip
+    if options.policy:
+        report.policy.to_csv(options.policy)
+    if options.json:
+        shown = {"updates": [update._asdict() for update in updates]} if updates else {}
+        output.print_json(facts | report.data() | shown)
+    else:
+        heading = _heading(
+            facts,
+            agent,
+            not_compiled,
+            chosen=bool(options.resume or given.keys() >= {"algorithm", "steps"}),
+        )
+        told = [f"The first updates:\n{_told(updates, Names.of(env))}"] if updates else []
+        print(heading, *told, report.text(), sep="\n\n")
+    if options.plot:
+        _plot(options.plot, report)
+    if env:
+        env.close()
+
+
+def _check(options: argparse.Namespace) -> None:
+    """Refuse what would otherwise fail only after the training."""
+    for name in ("episodes", "steps", "show_updates", "plot") if options.log else ():
+        if getattr(options, name) is not None:
+            flag = f"--{name.replace('_', '-')}"
+            raise ValueError(f"--log goes through its rows once, and plays none; leave {flag} out")
+    if options.eval_episodes != "auto":
+        checks.integer("--eval-episodes", options.eval_episodes)
+    if options.show_updates is not None:
+        checks.integer("--show-updates", options.show_updates)
     output.check_plot(options.plot)
     if options.save:
         check_writable(options.save)
-    agent = load(options.resume) if options.resume else None
-    remembered = Recipe.remembered_by(agent, options.env or config.get("env")) if agent else {}
-    task = Recipe.of(options, remembered | config)
-    with placing_keys(options.config, config):
-        env = task.make_for(agent) if agent else task.make()
-    agent = _resumed(agent, given) if agent else _new(env, given)
-    task.remember(agent, env)
-    amount = {name: given.get(name) for name in ("episodes", "steps")}
-    if amount == {"episodes": None, "steps": None}:
-        tiny = 0 < agent.q.size <= _TINY_TABLE
-        amount["steps"] = _TINY_TABLE_STEPS if tiny else _DEFAULT_STEPS
-    budget = Budget.checked(amount["episodes"], amount["steps"], task.max_episode_steps)
-    settings = agent.settings.to_data()
-    chosen, not_compiled = fastest(env, budget, options.compile)
-    agent.env = chosen
-
-    began = time.perf_counter()
-    _learn(agent, options.save, **amount, **task.playing, progress=sys.stderr.isatty())
-    seconds = time.perf_counter() - began
-    played = evaluate(
-        agent, chosen, episodes=eval_episodes, seed=agent.seed % 2**63, **task.playing
-    )
-    report = Report.of(agent, chosen, played, task.max_episode_steps)
-    history = agent.history
-    facts = {
-        "env": task.env, "algorithm": agent.algorithm, "settings": settings, "seed": agent.seed,
-        "episodes": len(history), "steps": int(history.lengths.sum()), "total_steps": agent.steps,
-        "path": "plain" if not_compiled else "compiled", "seconds": seconds, "saved": options.save,
-    }  # fmt: skip
-    if options.json:
-        output.print_json(facts | report.data())
-    else:
-        print(_heading(facts, not_compiled), report.text(), sep="\n\n")
-    if options.plot:
-        _plot(options.plot, report)
-    env.close()
+    output.check_apart([options.env, options.log, options.config], [options.policy, options.save])
 
 
 def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
@@ -129,22 +170,34 @@ def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, An
     return arguments.overriding({key: config[key] for key in keys if key in config}, flags)
 
 
-def _new(env: gym.Env[Any, Any], given: dict[str, Any]) -> Agent:
-    settings = {name: given[name] for name in SETTINGS if name in given}
-    return algorithm_named(given.get("algorithm", "sarsa"))(env, seed=given.get("seed"), **settings)
+class _EnoughError(Exception):
+    """Stops a rehearsal."""
 
 
-def _resumed(agent: Agent, given: dict[str, Any]) -> Agent:
-    saved = {"algorithm": agent.algorithm, "seed": agent.seed, **agent.settings.to_data()}
-    asked = given | agent.make_settings(**{k: given[k] for k in SETTINGS if k in given}).to_data()
-    asked["algorithm"] = algorithm_named(given.get("algorithm", agent.algorithm)).algorithm
-    for name in saved.keys() & given.keys():
-        if repr(asked[name]) != repr(saved[name]):
-            raise ValueError(
-                f"the saved agent has {name} = {saved[name]}, which "
-                f"--resume keeps; leave {name} out"
-            )
-    return agent
+def _first_updates(agent: Agent, wanted: int, how: dict[str, Any]) -> list[Update]:
+    """Rehearse on a copy, which makes the same updates, so that the real run keeps its speed."""
+    updates: list[Update] = []
+
+    def note(update: Update) -> None:
+        updates.append(update)
+        if len(updates) == wanted:
+            raise _EnoughError
+
+    with suppress(_EnoughError):
+        stop: dict[str, Any] = {"callback_steps": wanted + _LONGEST_SILENCE}
+        copy.copy(agent).learn(**how, **stop, on_update=note, callback=lambda *_: False)
+    return updates
+
+
+def _told(updates: list[Update], names: Names) -> str:
+    def named(state: Any, action: Any) -> tuple[Any, Any]:
+        name = names.state(state) if isinstance(names.layout, GraphLayout) else plain(state)
+        return name, None if action is None else names.action(state, action)
+
+    lines = (
+        Update(*named(*u[:2]), u.reward, *named(*u[3:5]), u.target, u.old, u.new) for u in updates
+    )
+    return "\n".join(map(str, lines))
 
 
 def _learn(agent: Agent, path: str | None, **how: Any) -> None:
@@ -154,7 +207,7 @@ def _learn(agent: Agent, path: str | None, **how: Any) -> None:
     except KeyboardInterrupt:
         if not path or agent.steps == before:
             raise
-        agent.save(path)
+        _save(agent, path)
         raise KeyboardInterrupt(
             f"saved {path} after {agent.steps:,} steps; --resume carries on"
         ) from None
@@ -162,30 +215,48 @@ def _learn(agent: Agent, path: str | None, **how: Any) -> None:
         # A failed run is worth keeping, but not in place of a good one.
         if not path or agent.steps == before or Path(path).exists():
             raise
-        agent.save(path)
+        _save(agent, path)
         raise RuntimeError(f"{error} (the agent so far is saved in {path})") from error
-    if path:
-        agent.save(path)
 
 
-def _heading(facts: dict[str, Any], not_compiled: str | None) -> str:
+def _save(agent: Agent, path: str) -> None:
+    agent.notes["best_ending"] = best_ending(agent)
+    agent.save(path)
+
+
+def _heading(facts: dict[str, Any], agent: Agent, not_compiled: str | None, *, chosen: bool) -> str:
+    source = examples.short(facts["log"] or facts["env"])
     lines = [
-        "Trained {algorithm} on {env} with seed {seed}: {episodes:,} episodes, "
-        "{steps:,} steps, {seconds:.2f} s".format(**facts),
-        f"Path: plain reset/step ({not_compiled})" if not_compiled else "Path: compiled",
-        *([f"Saved: {facts['saved']}"] if facts["saved"] else []),
+        f"Trained {agent.algorithm} on {source} with seed {agent.seed}",
+        f"{count(facts['episodes'], 'episode')} and {count(facts['steps'], 'step')} "
+        f"in {facts['seconds']:.2f} s{', as compiled code' * (not not_compiled)}",
     ]
+    if not_compiled and not facts["log"]:
+        lines.append(f"The env ran in Python ({not_compiled.removeprefix('cannot compile: ')}).")
+    if agent.settings.features or floats_in(parts_of(agent).spaces[0]):
+        store = "tile coding" if agent.settings.features else "a table, as they were whole numbers"
+        lines.append(f"For its observations it used {store}.")
+        if not (chosen or facts["log"]):
+            lines.append(f"Floats default to sarsa_lambda and {learner.FEWER_STEPS:,} steps.")
+    if facts["saved"]:
+        lines.append(f"Saved: {facts['saved']}")
     return "\n".join(map(printable, lines))
 
 
 def _plot(path: str, report: Report) -> None:
     from sarsa_gym import plots
 
-    mdp = report.judge.mdp if report.judge else None
-    is_grid = mdp is not None and isinstance(mdp.layout, GridLayout)
-    drawable = mdp is not None and (is_grid or mdp.n_states <= sketch.MAX_NODES)
-    with output.picture(path, 1 + drawable) as axes:
+    agent, mdp = report.agent, report.judge.mdp if report.judge else None
+    draw: Callable[..., object] | None = None
+    if agent.settings.features:
+        low, high = agent.ranges
+        draw = partial(plots.surface, agent) if sum((low < high)[:2]) == 2 else None
+    elif mdp and isinstance(mdp.layout, GridLayout):
+        draw = partial(plots.grid, agent, mdp)
+    elif mdp and mdp.n_states <= sketch.MAX_NODES:
+        draw = partial(plots.graph, agent, mdp)
+    with output.picture(path, 1 + bool(draw)) as axes:
         optimum = report.score.optimal_return if report.score else None
-        plots.learning_curves(report.agent.history, axes[0], optimum=optimum)
-        if mdp and drawable:
-            (plots.grid if is_grid else plots.graph)(report.agent, mdp, axes[1])
+        plots.learning_curves(agent.history, axes[0], optimum=optimum)
+        if draw:
+            draw(ax=axes[1])

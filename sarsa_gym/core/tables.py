@@ -1,4 +1,4 @@
-"""Reading a CSV file as people save it: any title, delimiter, header case or way with numbers."""
+"""CSV files: read as people save them, and written so that a spreadsheet opens them safely."""
 
 import csv
 import difflib
@@ -6,13 +6,14 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 from sarsa_gym.core import checks
+from sarsa_gym.core.files import PathLike, replacing
 
 _Row = TypeVar("_Row")
 _NOTES = re.compile(r"|#|id|no|index|(note|comment|remark|description)s?")
@@ -149,6 +150,22 @@ def number(column: str, cell: str, delimiter: str = ",", *, share: bool = False)
             f"the {column} {cell[:40]!r} is not a number; write it like 1, 0.25 or 1/3"
         )
     return value
+
+
+def write_csv(path: PathLike, rows: Iterable[Iterable[Any]]) -> None:
+    """Write rows as UTF-8, in which text stays text."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_no_formula, row) for row in rows)
+    whole = text.getvalue()
+    with replacing(path) as file:
+        # Without a byte-order mark, Excel garbles letters beyond ASCII.
+        file.write(whole.encode("utf-8" if whole.isascii() else "utf-8-sig"))
+
+
+def _no_formula(cell: Any) -> Any:
+    """Keep a spreadsheet from running a name."""
+    risky = isinstance(cell, str) and re.match(r"[\t\r]|\s*[-=+@]", cell)
+    return f"'{cell}" if risky else cell
 
 
 def _plain(name: str) -> str:

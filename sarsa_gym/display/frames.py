@@ -38,7 +38,7 @@ def _grid(layout: GridLayout, state: int) -> Image.Image:
                     bends = [complex(dx, abs(dx) + 0.16 * gust - 0.36) for dx in (-0.18, 0, 0.18)]
                     pen.line([_point(centre + side * np.sign(push) * at) for at in bends], _WIND, 2)
             if cell in "GHC":
-                pen.text(_point(centre), cell, _INK, _font(side * 5 // 8, wide=False), "mm")
+                pen.text(_point(centre), cell, _INK, font(side * 5 // 8, wide=False), "mm")
             if divmod(state, layout.shape[1]) == (row, column):
                 pen.ellipse(_box(centre, side * 0.32), _AGENT, "white", 2)
     return image
@@ -65,8 +65,8 @@ def _graph(mdp: TabularMDP, state: int) -> Image.Image:
         fill = "#D6EAF8" if mdp.live[node] else sketch.CELL_COLOURS["G"]
         pen.ellipse(_box(place, radius), fill, *((_AGENT, 7) if node == state else (_INK, 1)))
         name = text.state_name(mdp, node)[:24]
-        font = _font(16, wide=not name.isascii())
-        pen.text(_point(place), name, _INK, font, "mm", stroke_width=2, stroke_fill=fill)
+        letters = font(16, wide=not name.isascii())
+        pen.text(_point(place), name, _INK, letters, "mm", stroke_width=2, stroke_fill=fill)
     return image
 
 
@@ -92,7 +92,8 @@ def _box(centre: complex, radius: float) -> tuple[float, float, float, float]:
 
 
 @functools.cache
-def _font(size: int, *, wide: bool) -> Any:
+def font(size: int, *, wide: bool) -> Any:
+    """Return a font. A `wide` one has Korean and Chinese letters, if one is installed."""
     for _, file in sketch.WIDE_FONTS if wide else ():
         with contextlib.suppress(OSError):
             return ImageFont.truetype(file, size)

@@ -1,15 +1,17 @@
 """Tasks, policies and values as text for a terminal."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from sarsa_gym.core.protocol import Floats, Ints
+from sarsa_gym.core.protocol import Floats
 from sarsa_gym.models.layouts import GraphLayout, GridLayout
 from sarsa_gym.models.mdp import TabularMDP
 
 MAX_ROWS = 40  # And columns. Larger grids and tables are shown in part.
+_WIDEST_CELL = 60
 _ARROWS = {
     (-1, 0): "^", (0, -1): "<", (1, 0): "v", (0, 1): ">",
     (-1, -1): "↖", (1, -1): "↙", (1, 1): "↘", (-1, 1): "↗",
@@ -24,6 +26,18 @@ def printable(name: str) -> str:
         or unicodedata.bidirectional(letter) in ("LRO", "RLO", "LRE", "RLE") else letter
         for letter in name
     )  # fmt: skip
+
+
+def count(number: int, thing: str) -> str:
+    """Return text such as "1 step" or "2,000 steps"."""
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def rounded(value: Any, digits: int = 4) -> Any:
+    """Return a number, or a tuple of them, with fewer digits."""
+    if isinstance(value, tuple):
+        return tuple(rounded(part, digits) for part in value)
+    return float(f"{value:.{digits}g}") if isinstance(value, float) else value
 
 
 def state_name(mdp: TabularMDP, state: int) -> str:
@@ -73,51 +87,43 @@ def frame(mdp: TabularMDP, state: int) -> str:
     return picture + below
 
 
-def policy_grid(mdp: TabularMDP, policy: Ints) -> str:
-    """Show a grid's policy as arrows, with `*` for a goal."""
-    assert isinstance(mdp.layout, GridLayout)
-    arrows = [_ARROWS[move] for move in mdp.layout.moves]
-    return _grid(mdp, lambda state: arrows[policy[state]])
+def policy_grid(layout: GridLayout, action_in: Callable[[int], Any], for_all: str) -> str:
+    """Show a grid's policy as arrows, with `*` for a goal, and a dot where the action is None."""
+    arrows = {action: _ARROWS[move] for action, move in enumerate(layout.moves)}
+    return _grid(layout, lambda state: arrows.get(action_in(state), "."), for_all)
 
 
-def value_grid(mdp: TabularMDP, values: Floats) -> str:
-    """Show a number in each cell of a grid."""
-    return _grid(mdp, lambda state: f"{values[state]:.2f}")
-
-
-def value_lines(mdp: TabularMDP, values: Floats) -> str:
-    """Show lines such as `V(S) = 0.90`."""
+def values(mdp: TabularMDP, v: Floats, for_all: str) -> str:
+    """Show a number in each cell of a grid, or else lines such as `V(S) = 0.90`."""
+    if isinstance(mdp.layout, GridLayout):
+        return _grid(mdp.layout, lambda state: f"{v[state]:.2f}", for_all)
     states = np.flatnonzero(mdp.live)
-    lines = [f"V({state_name(mdp, s)}) = {values[s]:.2f}" for s in states[:MAX_ROWS].tolist()]
-    return _first_of(lines, len(states))
+    lines = [f"V({state_name(mdp, s)}) = {v[s]:.2f}" for s in states[:MAX_ROWS].tolist()]
+    more = f"... and {len(states) - MAX_ROWS:,} more; {for_all}"
+    return "\n".join(lines + [more] * (len(states) > MAX_ROWS))
 
 
-def q_lines(mdp: TabularMDP, q: Floats, policy: Ints) -> str:
-    """Show lines such as `Q(S, R1) = 0.77`, marking the policy's actions."""
-    lines: list[str] = []
-    for state in np.flatnonzero(mdp.live)[:MAX_ROWS].tolist():
-        for action, name in list(action_names(mdp, state).items())[:MAX_ROWS]:
-            mark = "  <- greedy" if action == policy[state] else ""
-            lines.append(f"Q({state_name(mdp, state)}, {name}) = {q[state, action]:.2f}{mark}")
-    return _first_of(lines, int(mdp.legal[mdp.live].sum()))
+def table(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Show rows under their keys, with the first column on the left and the others on the right."""
+    cells = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return "\n".join("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in cells)
 
 
-def _first_of(lines: list[str], total: int) -> str:
-    rest = [f"... and {total - MAX_ROWS:,} more; --json gives them all"] if total > MAX_ROWS else []
-    return "\n".join(lines[:MAX_ROWS] + rest)
+def _cell(value: Any) -> str:
+    text = f"{value:.4g}" if isinstance(value, float) else printable(str(rounded(value)))
+    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 3]}..."
 
 
-def _grid(mdp: TabularMDP, show: Callable[[int], str]) -> str:
-    layout = mdp.layout
-    assert isinstance(layout, GridLayout)
+def _grid(layout: GridLayout, show: Callable[[int], str], for_all: str) -> str:
     height, width = layout.shape
-    rows, columns = window(layout, int(mdp.start.argmax()))
+    rows, columns = window(layout, max(0, "".join(layout.cells).find("S")))
     cells = [[_MARKS.get(layout.cells[r][c]) or show(r * width + c) for c in columns] for r in rows]
     size = max(len(cell) for row in cells for cell in row)
     lines = [" ".join(cell.rjust(size) for cell in row) for row in cells]
     if (len(rows), len(columns)) != layout.shape:
         lines.append(
             f"(rows {rows[0]} to {rows[-1]} and columns {columns[0]} to {columns[-1]} "
-            f"of {height:,} by {width:,}; --json gives them all)"
+            f"of {height:,} by {width:,}; {for_all})"
         )
     return "\n".join(lines)

@@ -1,21 +1,21 @@
 """Scoring a policy against the model, with no sampling noise."""
 
 import math
-import reprlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sarsa_gym import solver
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Bools, Ints
 from sarsa_gym.core.wrappers import time_limit
+from sarsa_gym.evaluation import players
+from sarsa_gym.evaluation.players import Player
 from sarsa_gym.models import blackjack, toy_text
 from sarsa_gym.models.mdp import TabularMDP
 
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from sarsa_gym.solver.model import SparseModel
     from sarsa_gym.solver.scoring import Course
 
-# An agent, a Q array, an action array, or a function or dict from observation to action or Q row.
-Player: TypeAlias = Agent | ArrayLike | Callable[[Any], Any] | Mapping[Any, Any]
+LOOPS = "the policy loops, so some episodes never end"
+_MAX_QUICK_OUTCOMES = 2_000_000  # Solving a larger model would take minutes.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Score:
     """A greedy policy beside the optimum. Returns are undiscounted, and NaN where undefined.
 
@@ -41,6 +41,18 @@ class Score:
     loops: bool  # Whether an episode could go on for ever without a time limit.
     reward_rate: float | None = None  # Per step, in the long run.
     optimal_reward_rate: float | None = None
+    stuck: bool = field(default=False, compare=False)  # It loops where ending would be better.
+
+    def __repr__(self) -> str:
+        parts = []
+        if self.exact_return is not None:
+            parts.append(f"return {self.exact_return:.5g} (optimum {self.optimal_return:.5g})")
+        if self.reward_rate is not None:
+            best = self.optimal_reward_rate
+            parts.append(f"{self.reward_rate:.5g} reward a step (optimum {best:.5g})")
+        if self.optimal_states is not None:
+            parts.append(f"optimal in {self.optimal_states:,} of {self.states:,} states")
+        return f"<Score: {', '.join(parts)}{f'; {LOOPS}' * self.stuck}>"
 
 
 @dataclass(eq=False)
@@ -77,6 +89,21 @@ class Judge:
         """Whether nothing stops an episode, so that the two returns are rewards per step."""
         return self.horizon is None and self.endless
 
+    @property
+    def quick(self) -> bool:
+        """Whether the model is small enough to score without being asked."""
+        return len(self.mdp.rewards) <= _MAX_QUICK_OUTCOMES
+
+    @cached_property
+    def counted(self) -> Bools:
+        """The states that ask for an action, less those that look like another."""
+        return np.asarray(self.mdp.live & (self._rows == np.arange(self.mdp.n_states)))
+
+    def observation(self, state: int) -> Any:
+        """Return what a player sees in a state."""
+        seen = int(self._rows[state])
+        return tuple(map(int, np.unravel_index(seen, self.shape))) if self.shape else seen
+
     def policy(self, player: Player) -> Ints:
         """Return the action played in each state. From Q values, it is the first best legal one."""
         n_states, n_actions = self._legal.shape
@@ -84,17 +111,10 @@ class Judge:
             masks = None if self.mdp.masks is None else self._legal
             seen = np.unravel_index(self._rows, self.shape) if self.shape else self._rows
             return np.asarray(player.predict(seen, action_masks=masks)[0], np.int64)
-        if callable(player) or isinstance(player, Mapping):
+        if players.is_asked(player):
             return self._asked(player)
-        given, shape = np.asarray(player), self.shape or (n_states,)
-        if given.dtype.kind in "biuf" and given.shape in (shape, (n_states,)):
-            return self._checked(given.ravel()[self._rows])
-        if given.dtype.kind in "biuf" and given.shape in ((*shape, n_actions), self._legal.shape):
-            return self._greedy(given.reshape(n_states, -1)[self._rows], self._legal)
-        raise ValueError(
-            f"expected an agent, a function, Q values of shape {(*shape, n_actions)} or actions of "
-            f"shape {shape}, got {given.shape if given.ndim else reprlib.repr(player)}"
-        )
+        table = players.read_array(player, self.shape or (n_states,), n_actions)[self._rows]
+        return players.greedy(table, self._legal) if table.ndim == 2 else self._checked(table)
 
     def exact_return(self, player: Player) -> float:
         """Return the policy's expected return."""
@@ -119,15 +139,19 @@ class Judge:
             mdp = mdp if player.settings.use_action_mask else self._unmasked
         gamma = checks.number("gamma", 1 if gamma is None else gamma, 0, 1)
         course = self._course(policy)
-        counted = self.mdp.live & (self._rows == np.arange(mdp.n_states))
+        total = None if self.per_step else _or_nan(lambda: course.total(self.horizon))
+        best, loops = None if self.per_step else self.optimal_return(), course.loops()
+        # Where lasting is the goal, a loop pays, or else nothing does better.
+        costly = total is not None and best is not None and not math.isclose(total, best)
         return Score(
-            None if self.per_step else _or_nan(lambda: course.total(self.horizon)),
-            None if self.per_step else self.optimal_return(),
-            self._count_optimal(mdp, policy, gamma, counted),
-            int(counted.sum()),
-            course.loops(),
+            total,
+            best,
+            self._count_optimal(mdp, policy, gamma, self.counted),
+            int(self.counted.sum()),
+            loops,
             _or_nan(course.rate) if self.endless else None,
             self.optimal_rate() if self.endless else None,
+            stuck=loops and costly and not self.endless and _or_nan(course.rate) <= 0,
         )
 
     def _count_optimal(
@@ -144,39 +168,19 @@ class Judge:
         typical = np.median(np.nan_to_num(abs(best.v[counted]), posinf=0))
         return int(np.isclose(chosen, best.v, rtol=1e-9, atol=1e-13 * typical)[counted].sum())
 
-    def _asked(self, player: Callable[[Any], Any] | Mapping[Any, Any]) -> Ints:
-        actions = self._legal.argmax(axis=1).astype(float)
+    def _asked(self, player: Any) -> Ints:
+        actions = self._legal.argmax(axis=1)
         for state in np.flatnonzero(self._unmasked.live).tolist():
-            seen: Any = int(self._rows[state])
-            seen = tuple(map(int, np.unravel_index(seen, self.shape))) if self.shape else seen
-            given = player(seen) if callable(player) else player.get(seen, actions[state])
-            answer = np.asarray(given)
-            if answer.dtype.kind not in "biuf" or answer.size not in (1, self.mdp.n_actions):
-                raise ValueError(
-                    f"for the observation {seen}, expected an action or {self.mdp.n_actions} "
-                    f"Q values, got {reprlib.repr(given)}"
-                )
-            is_row = answer.ndim and answer.size == self.mdp.n_actions
-            actions[state] = (
-                self._greedy(answer.ravel(), self._legal[state]) if is_row else answer.item()
-            )
-        return self._checked(actions)
+            seen = self.observation(state)
+            given = players.answer(player, seen)
+            actions[state] = players.read_answer(given, seen, self._legal[state])
+        return np.asarray(actions)
 
     def _checked(self, actions: Any) -> Ints:
-        valid = (actions >= 0) & (actions < self.mdp.n_actions) & (actions == np.floor(actions))
+        valid = players.is_column(actions, self.mdp.n_actions)
         if not valid.all() and (wrong := ~valid & self._unmasked.live).any():
-            raise ValueError(
-                f"state {wrong.argmax()} has the action {actions[wrong.argmax()]:g}; "
-                f"use 0 to {self.mdp.n_actions - 1}"
-            )
+            raise players.not_an_action(wrong.argmax(), actions[wrong.argmax()], self.mdp.n_actions)
         return np.where(valid, actions, 0).astype(np.int64)  # A terminal state's does not matter.
-
-    @staticmethod
-    def _greedy(q: Any, legal: Bools) -> Ints:
-        q = np.where(legal, np.maximum(q, np.finfo(float).min), -np.inf)
-        if np.isnan(q).any():
-            raise ValueError("the Q values hold NaN, so they have no best action")
-        return np.asarray(q.argmax(axis=-1))
 
     def _course(self, policy: Ints) -> "Course":
         from sarsa_gym.solver.scoring import Course

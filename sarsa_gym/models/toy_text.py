@@ -95,10 +95,11 @@ def read(core: Any, start: Any = None, masks: Any = None) -> dict[str, Any]:
     columns = np.array(rows, np.float64).reshape(-1, 4).T
     outcomes = zip(("probabilities", "next_states", "rewards", "terminated"), columns, strict=True)
     known = {"n_actions": n_actions, "offsets": offsets, "start": start, "masks": masks}
-    return {**known, **dict(outcomes), "layout": _layout(core)}
+    return {**known, **dict(outcomes), "layout": layout_of(core)}
 
 
-def _layout(core: Any) -> GridLayout | None:
+def layout_of(core: Any) -> GridLayout | None:
+    """Return the map of a FrozenLake or a CliffWalking."""
     lake, cliff, _ = stock_classes()
     up, left, down, right = (-1, 0), (0, -1), (1, 0), (0, 1)
     if lake in type(core).__mro__:

@@ -10,7 +10,8 @@ import numpy as np
 
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.core.protocol import Floats, Ints
-from sarsa_gym.evaluation.exact import Judge, Player
+from sarsa_gym.evaluation.exact import Judge
+from sarsa_gym.evaluation.players import Player
 from sarsa_gym.models.layouts import GridLayout
 from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.solver import RateSolution, Solution

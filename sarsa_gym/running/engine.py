@@ -36,7 +36,7 @@ class Engine:
     def run(self, between: Callable[[], int]) -> None:
         """Play to the end. `between` says how many steps the next block may take; 0 stops."""
         loop, seat, taken = self.loop, self.seat, 0
-        least_to_come = loop.steps_left if loop.steps_left < UNLIMITED else 0
+        least_to_come = loop.steps_left if loop.steps_left < UNLIMITED // 2 else 0
         with insisting_on_ctrl_c() as check:
             while (allowed := between()) and not self._kernel.finished:
                 check()

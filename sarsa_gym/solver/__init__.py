@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     from sarsa_gym.solver.model import SparseModel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PolicyValue:
     """The expected discounted return from each state, and from the start distribution."""
 
     v: Floats
     start_value: float
 
+    def __repr__(self) -> str:
+        return _brief(self, f"start_value={self.start_value:.6g}")
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Solution(PolicyValue):
     """The optimal values, and a policy that attains them. `q` is -inf for a masked action."""
 
@@ -30,7 +33,7 @@ class Solution(PolicyValue):
     policy: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PolicyRate:
     """The reward per step in the long run, from the start distribution and from each state."""
 
@@ -38,8 +41,11 @@ class PolicyRate:
     rates: Floats
     v: Floats  # The total of rewards in excess of the rate: the differential value.
 
+    def __repr__(self) -> str:
+        return _brief(self, f"reward_rate={self.reward_rate:.6g}")
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class RateSolution(PolicyRate):
     """The best rates, and a policy for them. `q` is -inf for an action that lowers the rate."""
 
@@ -110,6 +116,11 @@ def policy_rate(mdp: TabularMDP, policy: ArrayLike) -> PolicyRate:
 
     rates, v = chains.long_run(_sparse(mdp).under(_probabilities(mdp, policy)))
     return PolicyRate(float(mdp.start @ rates), rates, v)
+
+
+def _brief(result: PolicyValue | PolicyRate, figure: str) -> str:
+    arrays = ", ".join(name for name, value in vars(result).items() if np.ndim(value))
+    return f"<{type(result).__name__}: {figure}, and {arrays} for {len(result.v):,} states>"
 
 
 def _sparse(mdp: Any) -> "SparseModel":

@@ -1,14 +1,13 @@
 """A study's rows as text, HTML and CSV. In each, a label stays text."""
 
-import csv
 import html
-import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from sarsa_gym.core.files import PathLike, replacing
+from sarsa_gym.core import tables
+from sarsa_gym.core.files import PathLike
 from sarsa_gym.display.text import printable
 
 _END_ROWS = 10
@@ -39,18 +38,15 @@ def as_html(caption: str, rows: list[dict[str, Any]]) -> str:
 
 def write_csv(path: PathLike, labels: list[str], blocks: Iterable[dict[str, Any]]) -> None:
     """Write each label's block of columns. A single value fills its column."""
-    with replacing(path) as file:
-        # Without a byte-order mark, Excel garbles letters beyond ASCII.
-        plain = all(label.isascii() for label in labels)
-        text = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
-        writer = csv.writer(text)
+
+    def rows() -> Iterator[Iterable[Any]]:
         for number, (label, columns) in enumerate(zip(labels, blocks, strict=True)):
             if number == 0:
-                writer.writerow(["label", *columns])
-            cell, arrays = _no_formula(label), map(np.atleast_1d, columns.values())
-            values = (column.tolist() for column in np.broadcast_arrays(*arrays))
-            writer.writerows((cell, *row) for row in zip(*values, strict=True))
-        text.detach()
+                yield ["label", *columns]
+            arrays = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
+            yield from ((label, *row) for row in zip(*(a.tolist() for a in arrays), strict=True))
+
+    tables.write_csv(path, rows())
 
 
 def _cells(caption: str, rows: list[dict[str, Any]], *, whole: bool) -> tuple[str, list[list[str]]]:
@@ -62,9 +58,3 @@ def _cells(caption: str, rows: list[dict[str, Any]], *, whole: bool) -> tuple[st
         for row in rows
     )
     return caption, [list(rows[0]), *body]
-
-
-def _no_formula(label: str) -> str:
-    """Keep a spreadsheet from running a label."""
-    risky = label.lstrip().startswith(("=", "+", "-", "@")) or label[:1] in "\t\r"
-    return f"'{label}" if risky else label

@@ -1,0 +1,70 @@
+"""The agent that `train` teaches: its flags, its defaults, and resuming it."""
+
+import argparse
+from typing import Any
+
+import gymnasium as gym
+
+from sarsa_gym.agents.agent import Agent, parts_of
+from sarsa_gym.agents.log_text import LogFile
+from sarsa_gym.agents.registry import ALGORITHMS, algorithm_named
+from sarsa_gym.cli import arguments
+from sarsa_gym.cli.arguments import SETTINGS
+from sarsa_gym.spaces.descriptions import describe
+from sarsa_gym.spaces.points import floats_in
+
+USUAL_STEPS, FEWER_STEPS = 1_000_000, 100_000
+_TINY_TABLE = 50
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """Declare a flag for each agent setting."""
+    group = parser.add_argument_group("agent settings")
+    group.add_argument(
+        "--algorithm",
+        help=f"{', '.join(ALGORITHMS)} (default: sarsa; sarsa_lambda for float observations, and "
+        "else planner for a log)",
+    )
+    for name, field in SETTINGS.items():
+        flag, about = f"--{name.replace('_', '-')}", field.metadata.get("doc", "")
+        if isinstance(field.default, bool):
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
+            continue
+        default = (
+            f" (default: {field.default})" if isinstance(field.default, int | float | str) else ""
+        )
+        group.add_argument(flag, type=arguments.setting_value, metavar="X", help=about + default)
+
+
+def new(env: gym.Env[Any, Any] | None, log: LogFile | None, given: dict[str, Any]) -> Agent:
+    """Return an agent for an env or, with none, for a log."""
+    settings = {name: given[name] for name in (*SETTINGS, "seed") if name in given}
+    source: Any = log if env is None else env
+    if "features" in given or floats_in(describe(source.observation_space, "Observation")):
+        usual = "sarsa" if given.keys() & {"n_steps", "planning_steps"} else "sarsa_lambda"
+    else:
+        usual = "planner" if log else "sarsa"
+    cls = algorithm_named(given.get("algorithm", usual))
+    return log.new_agent(cls, **settings) if log and env is None else cls(env, **settings)
+
+
+def resumed(agent: Agent, given: dict[str, Any]) -> Agent:
+    """Return a saved agent, unless a setting that is `given` differs from its own."""
+    saved = {"algorithm": agent.algorithm, "seed": agent.seed, **agent.settings.to_data()}
+    asked = given | agent.make_settings(**{k: given[k] for k in SETTINGS if k in given}).to_data()
+    asked["algorithm"] = algorithm_named(given.get("algorithm", agent.algorithm)).algorithm
+    for name in saved.keys() & given.keys():
+        if repr(asked[name]) != repr(saved[name]):
+            raise ValueError(
+                f"the saved agent has {name} = {saved[name]}, which "
+                f"--resume keeps; leave {name} out"
+            )
+    return agent
+
+
+def usual_steps(agent: Agent) -> int:
+    """Return the budget for when none is given."""
+    parts = parts_of(agent)
+    if agent.settings.features or floats_in(parts.spaces[0]) or agent.algorithm == "planner":
+        return FEWER_STEPS
+    return FEWER_STEPS if 0 < len(parts.states) * parts.actions.size <= _TINY_TABLE else USUAL_STEPS

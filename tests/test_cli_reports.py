@@ -1,0 +1,105 @@
+import shlex
+
+import pytest
+from PIL import Image
+
+import sarsa_gym as sg
+from sarsa_gym.cli import COMMANDS, arguments
+
+CHEAPLY = {"train": ["--steps", 500, "--eval-episodes", 1], "study": ["--runs", 2, "--workers", 1]}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_examples_in_help_run_in_an_empty_folder(cli, command):
+    lines = [line for line in COMMANDS[command].EXAMPLE.splitlines() if line.startswith("  sarsa")]
+    assert lines
+    for name, *words in (shlex.split(line)[1:] for line in lines):
+        more = [] if "--log" in words else CHEAPLY.get(name, [])
+        more = ["--max-episode-steps", 5] if name in ("watch", "evaluate") else more
+        assert cli(name, *words, *more)
+
+
+def test_a_users_file_wins_over_an_example(cli, tmp_path):
+    assert "on the example maze.txt" in cli("train maze.txt --steps 9 --eval-episodes 1")
+    (tmp_path / "maze.txt").write_text("SG")
+    assert cli("solve maze.txt --json")["start_value"] == -1
+    assert "no file other/ledge.txt" in cli("solve other/ledge.txt", status=1)
+    assert cli("list --json")["examples"]["maze.txt"] == str(sg.example("maze.txt"))
+
+
+def test_other_peoples_spellings(cli, tmp_path):
+    (tmp_path / "m.txt").write_text("%%%%%\n%P G%\n%%%%%")
+    (tmp_path / "g.csv").write_text("from,to,reward\na,b,3")
+    (tmp_path / "s.toml").write_text('env = "g.csv"\nruns = 1\nepisodes = 1')
+    assert "--symbols \"{'" in cli("solve m.txt", status=1)
+    for spelling in "%=#,space=.,P=S", "{'%': '#', ' ': '.', 'P': 'S'}":
+        assert cli("solve m.txt --json --gamma 1 --symbols", spelling)["start_value"] == -2
+    columns = "--columns from=state --columns to=next_state"
+    assert "Terminal states: b\n" in cli(f"train g.csv --steps 9 --save a.npz {columns}")
+    assert cli("evaluate a.npz --json")["evaluation"]["mean"] == 3
+    assert cli(f"study s.toml --json --workers 1 {columns}")["summary"][0]["mean"] == 3
+
+
+def test_a_log_with_no_env_keeps_its_names(cli, tmp_path):
+    (tmp_path / "l.csv").write_text("from,action,reward,next_state,done\nhome,bus,-4,work,true")
+    train = "train --log l.csv --columns from=state --algorithm sarsa --alpha 1"
+    row = {"observation": "home", "action": "bus", "value": -4, "visits": 1}
+    assert cli(f"{train} --save a.npz --json")["policy_rows"] == [row]
+    assert "Q(home, bus) = -4.00" in cli("evaluate a.npz --policy p.csv")
+    assert (tmp_path / "p.csv").read_text().splitlines() == [",".join(row), "home,bus,-4.0,1"]
+    assert "already uses l.csv" in cli(f"{train} --policy l.csv", status=1)
+    assert "leave --steps out" in cli(f"{train} --steps 5", status=1)
+
+
+def test_the_updates_shown_are_the_first_of_the_run(cli):
+    train = "train chain.csv --episodes 1 --alpha 0.5 --epsilon 0 --ties first --seed 0"
+    out = cli(f"{train} --show-updates 9")
+    assert "S='R3' A='F' R=1 S'='F' A'=none  target 1  Q 0 -> 0.5\n" in out
+    shown = cli(f"{train} --show-updates 2 --json")
+    assert (len(shown["updates"]), shown["q"]) == (2, cli(f"{train} --json")["q"])
+
+
+def test_blackjack_and_taxi(cli):
+    chart = {
+        line.split()[0]: line[8:38].split()
+        for line in cli("solve Blackjack-v1").splitlines()
+        if line
+    }
+    assert "".join(chart["12"]) == "HH---HHHHH"  # Sutton and Barto, Figure 5.2.
+    assert "Fetch from" in cli("train Taxi-v4 --steps 9 --eval-episodes 1")
+
+
+def test_a_task_with_no_end_gets_a_rate(cli, tmp_path):
+    (tmp_path / "g.csv").write_text("state,next_state,reward\na,b,1\nb,a,-2")
+    out = cli("train g.csv --steps 99")
+    assert "Evaluated reward per step: -0.5 over 30,000 steps" in out
+    assert "return" not in out
+    assert "loops" not in out
+
+
+def test_the_advice_fits_the_cause(cli, tmp_path):
+    def advice(line):
+        return " ".join(cli(f"train {line} --eval-episodes 1 --seed 0").split())
+
+    cliff = "CliffWalking-v1 --steps 1 --max-episode-steps 50"
+    assert "Try more --steps" in advice(cliff)
+    assert "constant --alpha and --epsilon" in advice(f"{cliff} --alpha 0.5 --epsilon 0.1")
+    (tmp_path / "g.csv").write_text("state,next_state,reward\na,a,-1\na,end,-5")
+    assert "higher --gamma" in advice("g.csv --steps 2000 --gamma 0.5")
+    assert "loops" not in advice("g.csv --steps 2000 --gamma 0.9")
+
+
+def test_watch_shows_the_action_and_the_reward(cli, tmp_path):
+    (tmp_path / "m.txt").write_text("SG")
+    cli("train m.txt --steps 200 --env-arg goal_reward=7 --save a.npz")
+    assert "Action: right, reward 7\n" in cli("watch a.npz")
+    cli("watch a.npz --gif a.gif")
+    with Image.open("a.gif") as gif:
+        assert gif.convert("L").crop((0, 64, *gif.size)).getextrema()[0] < 99  # Ink under the map.
+
+
+def test_tiles_as_a_flag():
+    given = arguments.setting_value(
+        "tiles(tilings=8, ranges=[(0, 1), (-1/2, 2)], resolution=[4,5])"
+    )
+    assert given == {"tilings": 8, "ranges": [(0, 1), (-0.5, 2)], "resolution": [4, 5]}
