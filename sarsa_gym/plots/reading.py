@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from sarsa_gym.agents.agent import Agent
+from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.evaluation.exact import Judge
 from sarsa_gym.evaluation.players import Player
 from sarsa_gym.models.layouts import GridLayout
 from sarsa_gym.models.mdp import TabularMDP
 from sarsa_gym.solver import RateSolution, Solution
+from sarsa_gym.spaces.points import Points
 
 Drawable: TypeAlias = Player | Solution | RateSolution
 Task: TypeAlias = gym.Env[Any, Any] | TabularMDP | None
@@ -42,8 +43,16 @@ class Reading:
         return []
 
 
+def points_of(values: Any) -> Points | None:
+    """Return how an agent with tiles sees its observations, or None for anything else."""
+    states = parts_of(values).states if isinstance(values, Agent) else None
+    return states if isinstance(states, Points) else None
+
+
 def model_of(values: Any, env: Any) -> TabularMDP:
     """Return the model of `env`, which is by default an agent's own."""
+    if (points := points_of(values)) is not None and len(points.low) > 1:
+        raise ValueError("this agent has tiles over several dimensions; use plots.surface")
     env = values.env if env is None and isinstance(values, Agent) else env
     if isinstance(env, TabularMDP):
         return env
@@ -74,6 +83,8 @@ def read(values: Drawable, mdp: TabularMDP) -> Reading:
 
 
 def _table(values: Any, mdp: TabularMDP) -> Any:
+    if points_of(values) is not None:
+        return values.q_values(np.arange(mdp.n_states))
     if isinstance(values, Agent | Solution | RateSolution):
         return values.q
     if callable(values) or isinstance(values, Mapping):

@@ -12,9 +12,11 @@ from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.plots import style
+from sarsa_gym.plots.reading import points_of
 from sarsa_gym.spaces.codecs import Array, Codec, Integer, Product
 
 _MARKS, _PIXELS_PER_MARK = 21, 5  # Along each side.
+_WIDEST = 10  # A space's bounds are used if they are at most this many times the agent's range.
 
 
 def surface(
@@ -34,7 +36,8 @@ def surface(
         dims: The dimensions along x and y, by position in the flattened observation.
         ax: Where to draw.
         at: Values for the other dimensions, as in {2: 0.1}. By default they are midway.
-        low: The lowest value of each dimension. An agent knows its own.
+        low: The lowest value of each dimension. By default it is the space's bound or, if that is
+            far wider than what the agent has seen, the agent's own range.
         high: The highest.
     """
     low, high = _ranges(values, low, high)
@@ -82,8 +85,11 @@ def surface(
 
 def _ranges(values: Any, low: Any, high: Any) -> tuple[Floats, Floats]:
     if isinstance(values, Agent):
-        if (own := getattr(values, "ranges", None)) is None:
+        if (points := points_of(values)) is None:
             raise ValueError("this agent has a table and no tiles; use plots.grid or plots.graph")
+        # Tiles are fitted to early observations, and later ones go much further.
+        sensible = points.high - points.low <= _WIDEST * np.diff(values.ranges, axis=0)
+        own = np.where(sensible, (points.low, points.high), values.ranges)
         low, high = own[0] if low is None else low, own[1] if high is None else high
         if not np.shape(low) == np.shape(high) == np.shape(own[0]):
             raise ValueError(f"low and high must each have {len(own[0])} numbers")
