@@ -103,3 +103,15 @@ def test_tiles_as_a_flag():
         "tiles(tilings=8, ranges=[(0, 1), (-1/2, 2)], resolution=[4,5])"
     )
     assert given == {"tilings": 8, "ranges": [(0, 1), (-0.5, 2)], "resolution": [4, 5]}
+
+
+def test_float_observations(cli, tmp_path):
+    small = "--features tiles(tilings=4,resolution=4,size=999) --eval-episodes 1"
+    out = cli(f"train MountainCar-v0 --steps 50 {small} --save a.npz --policy p.csv --plot p.png")
+    for words in "Trained sarsa_lambda", "100,000 steps", "-200 over 1 episode ", "loops":
+        assert words in out
+    assert (tmp_path / "p.csv").read_text().startswith("observation,action,value,action_name\n")
+    data = cli(f"train --resume a.npz --steps 50 {small} --json")
+    assert (data["total_steps"], data["settings"]["features"]["tilings"]) == (100, 4)
+    assert cli("evaluate a.npz --json --episodes 1")["evaluation"]["mean"] == -200
+    assert cli("watch a.npz --max-episode-steps 3").count("reward -1\n") == 3

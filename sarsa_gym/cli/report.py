@@ -18,7 +18,7 @@ from sarsa_gym.cli.recipe import Recipe
 from sarsa_gym.display import charts, text
 from sarsa_gym.display.names import TAXI, Names
 from sarsa_gym.evaluation.exact import Judge, Score
-from sarsa_gym.evaluation.sampled import Evaluation, evaluate
+from sarsa_gym.evaluation.sampled import Evaluation, best_ending, evaluate
 from sarsa_gym.evaluation.watching import Watched
 
 _FOR_ALL = "--policy FILE.csv writes them all"
@@ -101,7 +101,8 @@ class Report:
             f"Evaluated return: {played.mean:.5g} over {text.count(len(played), 'episode')}"
             + f" ({', '.join(notes)})" * bool(notes)
         ]
-        if self.judge.endless if self.judge else played.truncated.all() and not self.stuck:
+        never_ended = played.truncated.all() and not (self.stuck or best_ending(self.agent))
+        if self.judge.endless if self.judge else never_ended:
             steps = text.count(int(played.lengths.sum()), "step")
             lines.append(f"Evaluated reward per step: {played.reward_per_step:.4g} over {steps}")
         # With no time limit either, a return would only measure where we cut the episode off.

@@ -23,7 +23,7 @@ from sarsa_gym.core import checks, examples
 from sarsa_gym.core.files import check_writable
 from sarsa_gym.display import sketch
 from sarsa_gym.display.names import Names, plain
-from sarsa_gym.display.text import count, printable
+from sarsa_gym.display.text import count, printable, rounded
 from sarsa_gym.envs.pacing import fastest
 from sarsa_gym.evaluation.sampled import best_ending
 from sarsa_gym.models.layouts import GraphLayout, GridLayout
@@ -191,7 +191,9 @@ def _first_updates(agent: Agent, wanted: int, how: dict[str, Any]) -> list[Updat
 
 def _told(updates: list[Update], names: Names) -> str:
     def named(state: Any, action: Any) -> tuple[Any, Any]:
-        name = names.state(state) if isinstance(names.layout, GraphLayout) else plain(state)
+        name = (
+            names.state(state) if isinstance(names.layout, GraphLayout) else rounded(plain(state))
+        )
         return name, None if action is None else names.action(state, action)
 
     lines = (
@@ -233,11 +235,11 @@ def _heading(facts: dict[str, Any], agent: Agent, not_compiled: str | None, *, c
     ]
     if not_compiled and not facts["log"]:
         lines.append(f"The env ran in Python ({not_compiled.removeprefix('cannot compile: ')}).")
-    if agent.settings.features or floats_in(parts_of(agent).spaces[0]):
-        store = "tile coding" if agent.settings.features else "a table, as they were whole numbers"
-        lines.append(f"For its observations it used {store}.")
-        if not (chosen or facts["log"]):
-            lines.append(f"Floats default to sarsa_lambda and {learner.FEWER_STEPS:,} steps.")
+    if agent.settings.features:
+        lines.append("It uses tile coding in place of a table.")
+    if floats_in(parts_of(agent).spaces[0]) and not (chosen or facts["log"]):
+        usual = f"sarsa_lambda for {learner.FEWER_STEPS:,} steps"
+        lines.append(f"With float observations, the default is {usual}.")
     if facts["saved"]:
         lines.append(f"Saved: {facts['saved']}")
     return "\n".join(map(printable, lines))

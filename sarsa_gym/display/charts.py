@@ -1,5 +1,6 @@
 """Blackjack's strategy and an episode's course, as text."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -43,7 +44,8 @@ def episode(names: Names, moves: Sequence[Move]) -> str:
     words = [name + f" x{count}" * (count > 1) for name, count in runs[:_MOST_MOVES]]
     listed = ", ".join(words + ["..."] * (len(runs) > _MOST_MOVES))
     total = f"Return {sum(move.reward for move in moves):g} in {text.count(len(moves), 'step')}"
-    return "\n".join([*([_ride(moves)] if names.stock == TAXI else []), f"{total}: {listed}"])
+    ride = [_ride(moves)] if names.stock == TAXI else []
+    return "\n".join([*ride, f"{total}:", *textwrap.wrap(listed, 80)])
 
 
 def _ride(moves: Sequence[Move]) -> str:

@@ -35,6 +35,8 @@ def fastest(
     """Return the env to play, and why it is not a compiled one, if it is not."""
     if force is not None:
         return (compile(env), None) if force else (env, "as asked")
+    if not hasattr(env.unwrapped, "P"):
+        return env, "it has no model to compile"
     try:
         reason = why_plain(*exact_model(env), budget)
     except ValueError as error:

@@ -154,7 +154,8 @@ def _is_stuck(player: Player, env: Any, played: History, max_episode_steps: int 
     with suppress(ValueError, TypeError):  # The model is not known.
         judge = Judge.of(env, max_episode_steps)
         return judge.quick and not judge.endless and judge.score(player).stuck
-    return False
+    # Each of Gymnasium's own tasks that charges for a step has a goal within its time limit.
+    return bool(Names.of(env).stock and played.reward_per_step < 0 and max_episode_steps is None)
 
 
 @contextmanager
