@@ -85,6 +85,7 @@ def test_cells_are_read_as_python_and_numpy_print_them(numbers, show):
         ("0,jump,0,1,0", "no action 'jump'"),
         ("0,0,lots,1,0", "reward 'lots'"),
         ("0,0,0,1,maybe", "terminated is 'maybe'"),
+        ("NaN,0,0,1,0", "state is NaN"),
         ("0,0,0,,0", "next_state is blank"),
     ],
 )
@@ -93,6 +94,17 @@ def test_a_bad_row_has_its_line_and_nothing_is_learned(log, row, message):
     with pytest.raises(ValueError, match=f"log.csv: line 4: .*{message}"):
         agent.learn_from(log(f"{HEADER}1,left,0,0,1\n\n{row}"))
     assert agent.steps == 0
+
+
+@pytest.mark.parametrize("twin", ["HOME", "home.", "\uff48ome"])
+def test_look_alike_names_are_pointed_out(log, twin):
+    with pytest.warns(UserWarning, match="spell them alike"):
+        sg.Sarsa.from_log(log(f"{HEADER}home,0,1,{twin},0"))
+
+
+def test_large_ids_that_pandas_made_floats(log):
+    agent = sg.QLearning.from_log(log(f"{HEADER}9000001,0,4,,1\n7,0,0,9000001.0,0"), **ONE_GO)
+    assert (len(agent.q), agent.policy().value(7)) == (2, 2)
 
 
 def test_a_log_with_no_ends_or_no_rows(log):

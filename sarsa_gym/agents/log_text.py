@@ -45,7 +45,8 @@ _UNUSED = ("step", "t", "time", "timestep", "timestamp", "next_action", "info", 
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0", ""), False
 )
-_NOTHING = ("", "none", "nan", "null", "na")
+_MISSING = re.compile(r"|nan|#?n/a|<na>|#.*[!?]", re.IGNORECASE)
+_NOTHING = ("none", "null", "na")
 _PRINTED = re.compile(r"(?:np\.\w+|array|tensor)\(([^()]*?)(?:,\s*dtype=[\w.]+)?\)")
 _LARGEST_STATE, _LARGEST_ACTION = 100_000, 1_000  # Larger numbers are taken as names.
 
@@ -75,6 +76,8 @@ class LogFile:
         cells = [cell for row in self._rows for cell in (row.state, row.next_state)]
         states, state_names = _infer(cells, _LARGEST_STATE, measured=True)
         actions, action_names = _infer([row.action for row in self._rows], _LARGEST_ACTION)
+        _warn_of_twins(state_names)
+        _warn_of_twins(action_names)
         spaces = {"observation_space": states, "action_space": actions}
         return spaces, {"states": state_names, "actions": action_names}
 
@@ -128,10 +131,13 @@ def _read(sheet: Sheet) -> list[_Row]:
         terminated, truncated, done = map(_flag, _OPTIONAL, flags)
         if not has_terminated:
             terminated = done and not truncated
-        if terminated and after.lower() in _NOTHING:  # Nothing is learned of it.
+        if terminated and (
+            _MISSING.fullmatch(after) or after.lower() in _NOTHING
+        ):  # Nothing is learned of it.
             after = state
-        if not all(needed := (state, action, reward, after)):
-            raise ValueError(f"{_REQUIRED[needed.index('')]} is blank; fill it, or remove the row")
+        for name, cell in zip(_REQUIRED, (state, action, reward, after), strict=True):
+            if _MISSING.fullmatch(cell):
+                raise ValueError(f"{name} is {cell[:40] or 'blank'}; fill it, or remove the row")
         pay = number("reward", reward, sheet.delimiter)
         cut = (truncated or done) and not terminated
         return episode, _Row(line, state, action, pay, after, terminated, cut)
@@ -194,12 +200,22 @@ def _infer(cells: list[str], largest: int, *, measured: bool = False) -> tuple[A
     return gym.spaces.Discrete(len(names)), names
 
 
+def _warn_of_twins(names: list[Any]) -> None:
+    spellings: dict[str, Any] = {}
+    for name in names:
+        folded = normalize("NFKC", str(name)).casefold().rstrip(".")
+        if len(folded) > 2 and (twin := spellings.setdefault(folded, name)) != name:
+            doubt = f"the log has both {twin!r} and {name!r}; if they are one, spell them alike"
+            warnings.warn(doubt, stacklevel=2)
+            return
+
+
 def _label(cell: str) -> Any:
     """Return the name that a cell has. Text such as 007 or 1.10 keeps its spelling."""
     value = _parse(cell)
     if isinstance(value, tuple) and not re.search("[{]|\\.\\.\\.|b['\"]|\\dj", cell):
         return value
-    return value if isinstance(value, int) and str(value) == cell else cell
+    return value if isinstance(value, int) and str(value) == cell.removesuffix(".0") else cell
 
 
 class _Numbers:
