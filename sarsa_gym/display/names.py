@@ -28,6 +28,8 @@ _ACTION_TRANSLATORS = (gym.ActionWrapper, gym.vector.VectorActionWrapper)
 
 def plain(member: Any) -> Any:
     """Return an observation or an action as Python's own numbers, with tuples for arrays."""
+    if type(member) is int:
+        return member
     if isinstance(member, np.ndarray | np.generic):
         member = member.tolist()
     if isinstance(member, Mapping):
@@ -53,9 +55,8 @@ class Names:
     def of(cls, env: Any) -> Self:
         """Return an env's names. Those that a wrapper may have made untrue are left out."""
         *wrappers, core = layers(env)
-        spaces = [getattr(env, f"single_{n}", None) or getattr(env, n, None) for n in _SPACES]
+        spaces, own = _spaces(env), _spaces(core)
         inner = cls.of(core.envs[0]) if isinstance(core, gym.vector.SyncVectorEnv) else _own(core)
-        own = [getattr(core, f"single_{n}", None) or getattr(core, n, None) for n in _SPACES]
         if spaces[1] != own[1] or any(isinstance(w, _ACTION_TRANSLATORS) for w in wrappers):
             return cls()
         if spaces[0] != own[0] or any(isinstance(w, _TRANSLATORS) for w in wrappers):
@@ -102,14 +103,16 @@ class Names:
         return {name: number for number, name in enumerate(self.states)}
 
 
-_SPACES = ("observation_space", "action_space")
+def _spaces(env: Any) -> list[Any]:
+    prefix = "single_" * isinstance(env, gym.vector.VectorEnv)
+    return [getattr(env, f"{prefix}{kind}_space", None) for kind in ("observation", "action")]
 
 
 def _own(core: Any) -> Names:
     # A compiled copy or a vector env tells its origin by its spec.
     origin = str(getattr(getattr(core, "spec", None), "entry_point", ""))
     classes = [origin, *(f"{cls.__module__}:{cls.__name__}" for cls in type(core).__mro__)]
-    actions = getattr(core, "single_action_space", None) or getattr(core, "action_space", None)
+    actions = _spaces(core)[1]
     for name in (name.partition(":")[2] for name in classes if name.startswith("gymnasium.")):
         if name in _STOCK_ACTIONS and actions == gym.spaces.Discrete(len(_STOCK_ACTIONS[name])):
             return Names(actions=_STOCK_ACTIONS[name], stock=name)
