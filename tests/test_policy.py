@@ -95,7 +95,7 @@ def test_a_taxi_ride_is_drawn_on_the_map():
     lines = charts.episode(Names.of(core), moves).splitlines()
     assert " ".join(lines[0].split()) == "Fetch from Red Take to Yellow"
     assert lines[2] == "| R : < |   :   : G |    | v :   |   :   : G |"
-    assert lines[-2:] == ["Return -6 in 6 steps:", "west, pick up, south x4"]
+    assert lines[-2:] == ["Return -6 in 6 steps, with the actions", "west, pick up, south x4"]
 
 
 def test_action_names_say_what_the_actions_do():

@@ -86,6 +86,8 @@ class Report:
         elif not self.agent.settings.features:
             ends = output.terminal_states(self.judge.mdp) if self.judge else ""
             parts.append(f"Greedy policy:\n{self.policy.text(_FOR_ALL)}{ends}")
+        elif self.env is None:
+            parts.append("Tiles have no policy to list. To score it, name the env too.")
         if self.evaluation is not None:
             parts.append("\n".join([self._sampled(self.evaluation), *self._exact()]))
         if self.stuck:
@@ -130,7 +132,7 @@ class Report:
         agent, score = self.agent, self.score
         if score and score.optimal_states == score.states:
             return "At this gamma, looping is best. Try a higher --gamma, or other rewards."
-        if "log" in agent.notes and not len(agent.history):
+        if "log" in agent.notes:
             return "Record more steps, or carry on in the env with --save and --resume."
         given = agent.settings.to_data()
         names = ("alpha", "epsilon", "temperature")

@@ -14,7 +14,7 @@ from sarsa_gym.core.files import check_writable
 _FLAGS = ("runs", "seed", "exact", "evaluate", "checkpoints", "chart", "show")
 _CHARTS = ("sweep", "curves")
 EXAMPLE = """example:
-  sarsa-gym study example-6.6 --plot cliff.png --output results/
+  sarsa-gym study example-6.6 --runs 100 --output results/
 
 In the file, each [agents.LABEL] table is an agent, and a list of values is a sweep."""
 

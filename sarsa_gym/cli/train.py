@@ -107,13 +107,14 @@ def _run(options: argparse.Namespace) -> None:
         budget = Budget.checked(how["episodes"], how["steps"], task.max_episode_steps)
         agent.env, not_compiled = fastest(env, budget, options.compile)
         how |= task.playing
-    updates = _first_updates(agent, options.show_updates, how) if options.show_updates else []
+    updates = _first_updates(agent, task, options.show_updates, how) if task else []
 
     began, before = time.perf_counter(), (agent.episodes, agent.steps)
     if log:
         log.teach(agent)
         agent.notes["log"] = Path(options.log).name
     else:
+        agent.notes.pop("log", None)
         _learn(agent, options.save, **how, progress=sys.stderr.isatty())
     seconds = time.perf_counter() - began
     if options.save:
@@ -174,18 +175,22 @@ class _EnoughError(Exception):
     """Stops a rehearsal."""
 
 
-def _first_updates(agent: Agent, wanted: int, how: dict[str, Any]) -> list[Update]:
+def _first_updates(
+    agent: Agent, task: Recipe, wanted: int | None, how: dict[str, Any]
+) -> list[Update]:
     """Rehearse on a copy, which makes the same updates, so that the real run keeps its speed."""
-    updates: list[Update] = []
+    if wanted is None:
+        return []
+    updates, twin = list[Update](), copy.copy(agent)
 
     def note(update: Update) -> None:
         updates.append(update)
         if len(updates) == wanted:
             raise _EnoughError
 
-    with suppress(_EnoughError):
+    with task.make() as twin.env, suppress(_EnoughError):
         stop: dict[str, Any] = {"callback_steps": wanted + _LONGEST_SILENCE}
-        copy.copy(agent).learn(**how, **stop, on_update=note, callback=lambda *_: False)
+        twin.learn(**how, **stop, on_update=note, callback=lambda *_: False)
     return updates
 
 

@@ -45,7 +45,7 @@ def episode(names: Names, moves: Sequence[Move]) -> str:
     listed = ", ".join(words + ["..."] * (len(runs) > _MOST_MOVES))
     total = f"Return {sum(move.reward for move in moves):g} in {text.count(len(moves), 'step')}"
     ride = [_ride(moves)] if names.stock == TAXI else []
-    return "\n".join([*ride, f"{total}:", *textwrap.wrap(listed, 80)])
+    return "\n".join([*ride, f"{total}, with the actions", *textwrap.wrap(listed, 80)])
 
 
 def _ride(moves: Sequence[Move]) -> str:
