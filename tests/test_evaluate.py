@@ -54,6 +54,7 @@ def test_a_function_of_float_observations_that_lasts_is_not_said_to_loop():
         (np.full(48, 4), "state 36 has the action 4; use 0 to 3"),
         (np.full((48, 4), np.nan), "NaN"),
         (lambda state: None, "expected an action or 4 Q values, got None"),
+        ({(36, 0): 1.0}, r"key \(36, 0\) is not an observation"),
         ("agent.npz", "expected an agent"),
     ],
 )

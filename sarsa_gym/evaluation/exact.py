@@ -228,6 +228,7 @@ def score(
     """
     if isinstance(agent, Agent):
         agent.check_env(env)
+    players.check_keys(agent, env)
     return Judge.of(env, max_episode_steps).score(agent, gamma)
 
 

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.agents.algorithms.sarsa import Sarsa
+from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.protocol import Bools, Ints
 from sarsa_gym.display.names import plain
 from sarsa_gym.spaces import descriptions, masks
-from sarsa_gym.spaces.numbering import Actions
+from sarsa_gym.spaces.numbering import Actions, Observations
 
 # An agent, a Q array, an action array, or a function or dict from observation to action or Q row.
 Player: TypeAlias = Agent | ArrayLike | Callable[[Any], Any] | Mapping[Any, Any]
@@ -37,6 +38,19 @@ def read_array(player: Any, shape: tuple[int, ...], n_actions: int) -> Any:
         f"expected an agent, a function, Q values of shape {(*shape, n_actions)} or actions of "
         f"shape {shape}, got {given.shape if given.ndim else reprlib.repr(player)}"
     )
+
+
+def check_keys(player: Any, env: Any) -> None:
+    """Refuse a dict whose keys are not observations, as it would play only first actions."""
+    if isinstance(player, Mapping) and player:
+        observations = Observations(descriptions.describe_env(env)[0])
+        try:
+            observations.checked(key := next(iter(player)))
+        except ValueError:
+            raise ValueError(
+                f"the key {reprlib.repr(key)} is not an observation of this env; "
+                "map each observation to its action, or to a list of its Q values"
+            ) from None
 
 
 def answer(player: Any, observation: Any) -> Any:
@@ -90,6 +104,8 @@ def as_agent(player: Player, env: Any) -> tuple[Agent, Any]:
         raise TypeError("give the agent or policy first, and then the env")
     if not is_asked(player):
         codec = descriptions.make_codec((spaces := descriptions.describe_env(env))[0])
+        if codec.size == UNLIMITED:
+            raise ValueError("this env has too many observations for an array; give a function")
         actions = Actions(spaces[1])
         table = read_array(player, tuple(getattr(codec, "sizes", [codec.size])), actions.size)
         is_q, first = table.ndim == 2, getattr(actions.codec, "start", 0)
@@ -104,6 +120,7 @@ def as_agent(player: Player, env: Any) -> tuple[Agent, Any]:
 
     if isinstance(env, gym.vector.VectorEnv):
         raise TypeError("a function or a dict is played on one env; make it with gym.make")
+    check_keys(player, env)
     driven = _Driven(env, player)
     return Sarsa(driven, alpha=1, epsilon=0), driven
 
