@@ -23,6 +23,7 @@ from sarsa_gym.core.files import PathLike, replacing
 from sarsa_gym.core.protocol import Floats, Ints
 from sarsa_gym.learning.credit import Credit, NSteps
 from sarsa_gym.learning.exploration import EpsilonGreedy, Explorer, Softmax
+from sarsa_gym.learning.optimism import Optimism, Prospects
 from sarsa_gym.learning.rates import make_rate
 from sarsa_gym.learning.rule import Rule
 from sarsa_gym.learning.schedules import Schedule
@@ -46,7 +47,8 @@ class Agent:
         env: An env or a vector env. Only its spaces, `reset` and `step` are used.
         alpha: The step size, as a number or a schedule. By default it falls as noise shows.
         gamma: The discount.
-        epsilon: The chance of a random legal action. By default it falls with experience.
+        epsilon: Explores by this chance of a random legal action. By default there is no such
+            chance, and the agent tries whatever might yet be best.
         temperature: Explores by softmax, in place of `epsilon`.
         initial_q: One value for the whole table, or a table to start from.
         ties: Whether learning takes a "random" best action or the "first".
@@ -143,10 +145,14 @@ class Agent:
         settings = self.settings
         if self.explorer_type:
             return self._parts.with_settings(self.explorer_type, parts)
+        random_ties = settings.ties == "random"
+        if settings.exploration is None:
+            scores = np.zeros(len(parts["probabilities"])).data
+            return Optimism(**parts, random_ties=random_ties, prospects=Prospects(), scores=scores)
         rate = make_rate(settings.exploration, self._parts.clock, by_pair=False)
         if settings.temperature is not None:
             return Softmax(**parts, rate=rate)
-        return EpsilonGreedy(**parts, rate=rate, random_ties=settings.ties == "random")
+        return EpsilonGreedy(**parts, rate=rate, random_ties=random_ties)
 
     def make_credit(self, values: Table) -> Credit:
         """Return the kernel that decides which pairs learn from a target."""

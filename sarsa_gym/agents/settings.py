@@ -9,10 +9,10 @@ import numpy as np
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.learning import schedules
+from sarsa_gym.learning.optimism import STEP_SCALE
 from sarsa_gym.learning.schedules import Inverse, Schedule
 from sarsa_gym.spaces.tiles import Tiles
 
-_DEFAULT_EPSILON = Inverse(start=0.3, scale=250, power=0.5, per="visit")
 _TILES_EPSILON = Inverse(scale=1000, per="step")
 _MAX_N_STEPS = 100_000
 
@@ -29,7 +29,7 @@ class Settings:
     alpha: float | Schedule | None = setting(None, "step size: a number in (0, 1] or a schedule")
     gamma: float = setting(0.99, "discount, from 0 to 1")
     epsilon: float | Schedule | None = setting(
-        None, "chance of a random action: a number or a schedule"
+        None, "chance of a random action, in place of the default exploration"
     )
     temperature: float | Schedule | None = setting(None, "explore by softmax, in place of epsilon")
     initial_q: float | Floats = setting(0.0, "the value that the table starts with")
@@ -70,11 +70,14 @@ class Settings:
         self._set(alpha=_rate("alpha", self.default_alpha() if self.alpha is None else self.alpha))
 
     def default_alpha(self) -> Schedule:
-        """Return the step size to use if none is given. Whatever its start, it joins one curve."""
+        """Return the step size to use if none is given."""
         if self.features:
             lone = self.steps_back == 1
             return Inverse(min(1, 3 / self.steps_back), 300 if lone else 50, 0.5, per="visit")
+        if self.exploration is None:
+            return Inverse(1, STEP_SCALE, 0.75, per="reversal")
         start = max(self.first_alpha, 0.02)
+        # Whatever its start, it falls to the same curve.
         return Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
 
     @property
@@ -94,10 +97,10 @@ class Settings:
         return self.alpha
 
     @property
-    def exploration(self) -> float | Schedule:
-        """The temperature if there is one, and else epsilon."""
+    def exploration(self) -> float | Schedule | None:
+        """The temperature or epsilon, or None for the default explorer, which has neither."""
         rate = self.epsilon if self.temperature is None else self.temperature
-        return (_TILES_EPSILON if self.features else _DEFAULT_EPSILON) if rate is None else rate
+        return _TILES_EPSILON if rate is None and self.features else rate
 
     def to_data(self) -> dict[str, Any]:
         """Return the settings with each schedule, and the tiles, as a dict."""

@@ -54,6 +54,11 @@ class TableStore:
         """Return a table, the rows in it of one observation or a batch, and which was given."""
         return self.values.q.array, *self.states.find_all(observations)
 
+    def has_moved(self) -> bool:
+        """Say whether values that started at 0 show that a reward has been seen."""
+        q = self.values.q.array
+        return not self.values.initial.any() and bool(q.any(where=q != -np.inf))
+
     def _initial_rows(self, given: Any) -> Floats:
         shape = len(self.states), self._memory.sizes["action"]
         if not isinstance(given, np.ndarray):
@@ -152,6 +157,9 @@ class TileStore:
             reader = Program(reader)
         reader.advance(len(points))
         return values, np.arange(len(points)), members is not None
+
+    def has_moved(self) -> bool:
+        return not self.values.initial.any() and bool(self.values.weights.array.any())
 
     def _rows(
         self, states: Points, memory: Memory, coder: Coder, weights: Any, *, notices: bool

@@ -36,6 +36,7 @@ class Trainer:
         self._agent, self._lock = weakref.proxy(agent), threading.RLock()
         self.defaulted: list[str] = []  # The settings that the user left to us.
         self.log, self.busy = Log.for_budget(0), False
+        self.rewarded = False
 
     def build(self, spaces: Any, settings: Settings, seed: int) -> None:
         """Make the parts, as new."""
@@ -61,6 +62,7 @@ class Trainer:
             loop.player = Narrator(seat, on_update) if on_update else seat.player
             loop.task.seed(seat.player.draw_env_seed())
             play(Engine(env, seat, loop), budget, self.log, **how)
+        self._warn_if_unrewarded()
 
     def replay(self, rows: list[logs.Transition]) -> None:
         """Learn from a checked log."""
@@ -83,6 +85,22 @@ class Trainer:
             return work(self.own_loop, *arguments)
         finally:
             self._lock.release()
+
+    def _warn_if_unrewarded(self) -> None:
+        history, settings = self.log.history(), self.parts.settings
+        self.rewarded = self.rewarded or bool(history.returns.any())
+        if self.rewarded or history.lengths.sum() < 1000 or self.parts.store.has_moved():
+            return
+        if settings.features:
+            advice = "tiles rarely find a distant goal, so reward progress towards it"
+        elif settings.exploration is not None:
+            advice = (
+                "leave out epsilon and temperature, as the default exploration searches further"
+            )
+        else:
+            advice = "give it more steps, and see that an episode is long enough to reach one"
+        message = f"no reward has been seen, so nothing has been learned; {advice}"
+        warnings.warn(message, stacklevel=4)
 
     def _acquire(self) -> None:
         if not self._lock.acquire(blocking=False):

@@ -43,7 +43,7 @@ class Explorer:
         return self.draw(legal)
 
     def learn(self, step: Step, rule: Any) -> None:
-        """Take note of a real step, after the rule has. `rule` has `q`, `legal` and `gamma`."""
+        """Take note of a real step, once A' is known. `rule` has `q`, `legal` and `gamma`."""
 
     def draw(self, legal: Sequence[int]) -> int:
         """Draw an action by `probabilities`."""
@@ -60,18 +60,19 @@ class Explorer:
 
 
 @dataclass(slots=True, kw_only=True)
-class EpsilonGreedy(Explorer):
-    """With probability epsilon any legal action, and otherwise a best one."""
+class Decisive(Explorer):
+    """The base of explorers that take the best of some numbers."""
 
-    rate: Rate
     random_ties: Constant
 
-    def choose(self, values: Buffer, legal: Sequence[int], state: int) -> int:
-        epsilon = self.rate.use(state, 0, 0.0)
-        if self.rng.random() < epsilon:
-            return legal[int(self.rng.random() * len(legal))]
+    def pick_best(self, values: Buffer, legal: Sequence[int]) -> int:
+        """Return a best legal action."""
         best, ties = greedy(values, legal)
-        if ties > 1 and self.random_ties:
+        return self.break_tie(values, legal, best, ties) if ties > 1 else best
+
+    def break_tie(self, values: Buffer, legal: Sequence[int], best: int, ties: int) -> int:
+        """Return one of the `ties` actions that are as good as `best`."""
+        if self.random_ties:
             skip, value = int(self.rng.random() * ties), values[best]
             for best in legal:
                 skip -= values[best] == value
@@ -79,8 +80,8 @@ class EpsilonGreedy(Explorer):
                     break
         return best
 
-    def weigh(self, values: Buffer, legal: Sequence[int], state: int) -> None:
-        epsilon = self.rate.peek(state)
+    def weigh_best(self, values: Buffer, legal: Sequence[int], epsilon: float) -> None:
+        """Share `epsilon` between the legal actions, and the rest as `pick_best` does."""
         best, ties = greedy(values, legal)
         for action in legal:
             self.probabilities[action] = epsilon / len(legal)
@@ -90,6 +91,22 @@ class EpsilonGreedy(Explorer):
                 self.probabilities[action] += share * (values[action] == values[best])
         else:
             self.probabilities[best] += 1.0 - epsilon
+
+
+@dataclass(slots=True, kw_only=True)
+class EpsilonGreedy(Decisive):
+    """With probability epsilon any legal action, and otherwise a best one."""
+
+    rate: Rate
+
+    def choose(self, values: Buffer, legal: Sequence[int], state: int) -> int:
+        if self.rng.random() < self.rate.use(state, 0, 0.0):
+            return legal[int(self.rng.random() * len(legal))]
+        best, ties = greedy(values, legal)  # As `pick_best`, whose call CPython would feel.
+        return self.break_tie(values, legal, best, ties) if ties > 1 else best
+
+    def weigh(self, values: Buffer, legal: Sequence[int], state: int) -> None:
+        self.weigh_best(values, legal, self.rate.peek(state))
 
 
 @dataclass(slots=True, kw_only=True)

@@ -37,17 +37,19 @@ class Learner:
         rule.update(step)
         self.visits[step.state] += 1
         self.clock.steps += 1
-        if self.explorer_learns:
-            self.explorer.learn(step, rule)
         if self.values_hear:
             rule.values.hear(step, rule.gamma)
         if self.plans:
             self.planner.plan(step, rule)
+        if not (self.chooses_first or step.terminated or step.next_action_given) and (
+            self.explorer_learns or not step.truncated
+        ):
+            step.next_action = self.choose(state)
+        if self.explorer_learns:
+            self.explorer.learn(step, rule)
         if step.terminated or step.truncated:
             self.clock.episodes += 1
             rule.credit.forget(step.lane)
-        elif not (self.chooses_first or step.next_action_given):
-            step.next_action = self.choose(state)
 
     def see_mask(self, state: int, flags: Buffer) -> None:
         """Take in a state's mask."""
