@@ -76,7 +76,6 @@ class Replay:
             step.action, step.reward = row.action, row.reward
             step.terminated, step.truncated = row.terminated, row.truncated
             step.next_action_given = not (row.terminated or row.truncated)
-            allow(step.state, step.action)
             if step.next_action_given:
                 step.next_action = rows[at + 1].action
                 allow(step.next_state, step.next_action)

@@ -46,9 +46,7 @@ class OwnLoop:
         step.next_state = seat.state_of(after, step.lane)
         if not step.terminated:
             self._note_mask(step.next_state, after, mask, may_be_empty=step.truncated)
-        # A user may play an action that no mask has allowed.
-        seat.player.rule.values.allow(step.state, step.action)
-        if step.next_action_given:
+        if step.next_action_given:  # A user may play an action that no mask has allowed.
             seat.player.rule.values.allow(step.next_state, step.next_action)
         seat.memory.make_room(1)
         seat.player.observe(step)

@@ -74,11 +74,16 @@ class Settings:
         if self.features:
             lone = self.steps_back == 1
             return Inverse(min(1, 3 / self.steps_back), 300 if lone else 50, 0.5, per="visit")
-        if self.exploration is None:
+        if self.exploration is None and not self.overshoots:
             return Inverse(1, STEP_SCALE, 0.75, per="reversal")
         start = max(self.first_alpha, 0.02)
         # Whatever its start, it falls to the same curve.
         return Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
+
+    @property
+    def overshoots(self) -> bool:
+        """Whether a step size of 1 could carry a value past its target."""
+        return False
 
     @property
     def steps_back(self) -> float:

@@ -23,6 +23,7 @@ class Learner:
     chooses_first: Constant  # The rule needs A' for its target.
     explorer_learns: Constant
     values_hear: Constant
+    masked: Constant = False
     visits: Buffer = declared(0, "handle", counts="anything")
 
     def choose(self, state: int) -> int:
@@ -34,6 +35,8 @@ class Learner:
         rule, state = self.rule, step.next_state
         if self.chooses_first and not (step.terminated or step.next_action_given):
             step.next_action = self.explorer.choose(rule.q[state], self.legal[state], state)
+        if self.masked:  # It may have been chosen before a mask came, or in spite of one.
+            rule.values.allow(step.state, step.action)
         rule.update(step)
         self.visits[step.state] += 1
         self.clock.steps += 1
@@ -79,6 +82,7 @@ class Greedy:
     q: Setting[Buffer]
     legal: Any
     work: Setting[int]
+    masked: Constant = False
 
     def choose(self, state: int) -> int:
         return greedy(self.q[state], self.legal[state])[0]

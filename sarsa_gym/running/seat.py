@@ -25,15 +25,19 @@ class Seat:
     actions: Actions
     use_masks: bool
     change_to_tiles: Callable[[], None] = lambda: None
-    masked: bool = False  # Whether any mask has arrived.
     last_masks: dict[int, bytes] = field(default_factory=dict)  # To skip one that is unchanged.
+
+    @property
+    def masked(self) -> bool:
+        """Whether any mask has arrived."""
+        return bool(self.player.masked)
 
     def expect_masks(self) -> None:
         """Have the player list each state's legal actions from now on."""
         if not self.masked:
             listed = ListedActions(np.arange(self.actions.size, dtype=np.uint32).data)
             self.memory.swap("legal", self.player.legal, listed)
-            self.masked = True
+            self.player.masked = True
 
     def note_given_mask(self, state: int, mask: Any, *, may_be_empty: bool) -> None:
         """Take a mask that a user may have left out. If so, a table keeps the state's last one."""

@@ -39,6 +39,10 @@ class LambdaSettings(Settings):
         return self.features is not None and self.features.tilings > 1
 
     @property
+    def overshoots(self) -> bool:
+        return self.trace == "accumulating" and self.lam > 0
+
+    @property
     def steps_back(self) -> float:
         return 1 / max(1 - self.lam, 0.01)
 
