@@ -1,9 +1,11 @@
 from . import plots as plots
 from .agents.agent import Agent as Agent
 from .agents.agent import load as load
+from .agents.algorithms.differential_sarsa import DifferentialSarsa as DifferentialSarsa
 from .agents.algorithms.double_q_learning import DoubleQLearning as DoubleQLearning
 from .agents.algorithms.expected_sarsa import ExpectedSarsa as ExpectedSarsa
 from .agents.algorithms.monte_carlo import MonteCarlo as MonteCarlo
+from .agents.algorithms.planner import Planner as Planner
 from .agents.algorithms.q_lambda import QLambda as QLambda
 from .agents.algorithms.q_learning import QLearning as QLearning
 from .agents.algorithms.sarsa import Sarsa as Sarsa

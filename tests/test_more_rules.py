@@ -1,9 +1,11 @@
 """Double Q-learning, Monte Carlo, Q(lambda) and Dyna, on literal numbers."""
 
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import Script, assert_same_run, assert_share, blank
+from helpers import Script, assert_same_run, assert_share, blank, model
 
 import sarsa_gym as sg
 
@@ -99,3 +101,24 @@ def test_each_compiles_and_resumes(cls, settings, tmp_path):
 def test_settings_that_do_not_apply_are_refused(cls, settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         cls(blank(), **settings)
+
+
+def test_differential_sarsa_on_literal_numbers():
+    agent = sg.DifferentialSarsa(blank(2, 1), alpha=0.5, beta=0.25, initial_q=[[2], [4]])
+    agent.update(0, 0, 6, 1, False)  # The error is 6 - 0 + 4 - 2.
+    assert (agent.q[0, 0], agent.rule.mean_reward) == (6, 2)
+    agent.update(1, 0, 4, 0, False)  # And then 4 - 2 + 6 - 4.
+    assert (agent.q[1, 0], agent.rule.mean_reward) == (6, 3)
+    with pytest.raises(ValueError, match="no end; use Sarsa"):
+        agent.update(0, 0, 0, 1, True)
+
+
+@pytest.mark.parametrize("constant", [0, -1000, 1e6])
+def test_differential_sarsa_runs_the_queue_whatever_is_added_to_its_rewards(constant):
+    mdp = model("SarsaQueue-v0")
+    env = sg.compile(sg.TabularEnv(replace(mdp, rewards=mdp.rewards + constant)))
+    agents = [sg.DifferentialSarsa(env, seed=seed) for seed in range(3)]
+    for agent in agents:
+        agent.learn(steps=1_000_000)
+    rates = [sg.score(agent, env).reward_rate - constant for agent in agents]
+    assert np.median(rates) > 0.98 * 2.7476  # The optimum, from a linear program.

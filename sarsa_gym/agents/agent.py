@@ -46,7 +46,7 @@ class Agent:
     Args:
         env: An env or a vector env. Only its spaces, `reset` and `step` are used.
         alpha: The step size, as a number or a schedule. By default it falls as noise shows.
-        gamma: The discount.
+        gamma: The discount, by default 0.99.
         epsilon: Explores by this chance of a random legal action. By default there is no such
             chance, and the agent tries whatever might yet be best.
         temperature: Explores by softmax, in place of `epsilon`.
@@ -65,6 +65,7 @@ class Agent:
     algorithm: ClassVar[str]
     rule_type: ClassVar[type[Rule]]
     explorer_type: ClassVar[type[Explorer] | None] = None
+    table_type: ClassVar[type[Table]] = Table
     takes_n_steps: ClassVar[bool] = False
     unused_settings: ClassVar[tuple[str, ...]] = ()
     settings_type: ClassVar[type[Settings]] = Settings
@@ -82,7 +83,7 @@ class Agent:
         env: Env | None = None,
         *,
         alpha: float | Schedule | None = None,
-        gamma: float = Settings.gamma,
+        gamma: float | None = None,
         epsilon: float | Schedule | None = None,
         temperature: float | Schedule | None = None,
         initial_q: ArrayLike = Settings.initial_q,
@@ -104,7 +105,7 @@ class Agent:
             spaces = descriptions.describe_env(env)
         given = {
             "alpha": alpha,
-            "gamma": gamma,
+            "gamma": self.settings_type.gamma if gamma is None else gamma,
             "epsilon": epsilon,
             "temperature": temperature,
             "initial_q": initial_q,
@@ -209,8 +210,7 @@ class Agent:
         An action that no mask has allowed in a seen state reads -inf.
         """
         self._require_table("q")
-        table: Floats = self._parts.values.q.array[: len(self._parts.states)]
-        return table
+        return self._writable(self._answering().values.q.array[: len(self._parts.states)])
 
     @q.setter
     def q(self, values: ArrayLike) -> None:
@@ -240,10 +240,10 @@ class Agent:
 
         For one observation that has a row in `q`, it is that row itself.
         """
-        table, rows, batched = self._parts.store.read(observation)
+        table, rows, batched = self._answering().store.read(observation)
         if batched:
             return table[rows]
-        row: Floats = table[rows[0]]
+        row = self._writable(table[rows[0]])
         return row if self.settings.features or rows[0] < len(self.q) else row.copy()
 
     def policy(self, env: Env | None = None, *, at: Iterable[Any] | None = None) -> policy.Policy:
@@ -255,7 +255,9 @@ class Agent:
         """
         if env is not None:
             self.check_env(env)
-        return policy.read_off(self, self._parts, env, at, lacks_visits=self._first_format == 1)
+        return policy.read_off(
+            self, self._answering(), env, at, lacks_visits=self._first_format == 1
+        )
 
     def learn(
         self,
@@ -296,6 +298,8 @@ class Agent:
         for name, function in ("callback", callback), ("on_update", on_update):
             if function is not None and not callable(function):
                 raise TypeError(f"{name} must be a function, got {function!r}")
+        if on_update and "alpha" in self.unused_settings:
+            raise ValueError(f"{type(self).__name__} makes no updates to show; leave on_update out")
         if self._env is None:
             raise ValueError(
                 "this agent has no env to learn on; use load(path, env), or set agent.env"
@@ -341,7 +345,7 @@ class Agent:
         `episode_start` are Stable-Baselines3's, and unused. It never changes what is learned.
         """
         return prediction.predict(
-            self._parts, observation, action_masks, deterministic=deterministic
+            self._answering(), observation, action_masks, deterministic=deterministic
         ), None
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
@@ -412,7 +416,7 @@ class Agent:
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         facts = {"algorithm": self.algorithm, "notes": self.notes}
         facts |= {"first_format": self._first_format, "defaulted": self._trainer.defaulted}
-        return storage.pack(self._parts, self._trainer.own_loop, **facts), self._env
+        return storage.pack(self._answering(), self._trainer.own_loop, **facts), self._env
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
         arrays, env = state
@@ -424,6 +428,13 @@ class Agent:
         self._trainer.defaulted = list(header.get("defaulted", ()))
         if env is not None:
             self.env = env
+
+    def _answering(self) -> Parts:
+        """Return the parts, with the values up to date."""
+        return self._parts
+
+    def _writable(self, values: Floats) -> Floats:
+        return values
 
     def _arranged(self, rows: list[logs.Transition]) -> list[logs.Transition]:
         return rows
@@ -447,7 +458,7 @@ class Agent:
 
 def parts_of(agent: Agent) -> Parts:
     """Return an agent's insides, for the rest of this package."""
-    return agent._parts
+    return agent._answering()
 
 
 def load(path: PathLike, env: Env | None = None) -> Agent:

@@ -14,6 +14,7 @@ from sarsa_gym.learning.exploration import Explorer
 from sarsa_gym.learning.legal import EveryAction
 from sarsa_gym.learning.players import Greedy, Learner
 from sarsa_gym.learning.rates import Clock, make_rate
+from sarsa_gym.learning.values import Table
 from sarsa_gym.running.memory import Memory
 from sarsa_gym.running.seat import Seat
 from sarsa_gym.spaces.descriptions import Description
@@ -31,7 +32,11 @@ class Parts:
     seat: Seat
 
     def __init__(
-        self, spaces: tuple[Description, Description], settings: Settings, seed: int
+        self,
+        spaces: tuple[Description, Description],
+        settings: Settings,
+        seed: int,
+        table: type[Table],
     ) -> None:
         self.spaces, self.settings, self.seed = spaces, settings, seed
         self.actions = Actions(spaces[1])
@@ -41,7 +46,7 @@ class Parts:
         self.prediction_rng = Stream(seed, _PREDICTION_BRANCH)
         alpha = make_rate(settings.step_size, self.clock, by_pair=True)
         given, tiles = (spaces[0], memory, alpha, settings.initial_q), settings.features
-        self.store = TableStore(*given) if tiles is None else TileStore(*given, tiles)
+        self.store = TableStore(*given, table) if tiles is None else TileStore(*given, tiles)
         self.states: Any = self.store.states
         self.values: Any = self.store.values
 

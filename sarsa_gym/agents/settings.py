@@ -67,9 +67,10 @@ class Settings:
             raise ValueError(
                 "planning replays single steps; give planning_steps or n_steps, not both"
             )
-        self._set(alpha=_rate("alpha", self.default_alpha() if self.alpha is None else self.alpha))
+        if (alpha := self.default_alpha() if self.alpha is None else self.alpha) is not None:
+            self._set(alpha=_rate("alpha", alpha))
 
-    def default_alpha(self) -> Schedule:
+    def default_alpha(self) -> Schedule | None:
         """Return the step size to use if none is given."""
         if self.features:
             lone = self.steps_back == 1
@@ -98,8 +99,7 @@ class Settings:
     @property
     def step_size(self) -> float | Schedule:
         """Alpha, with its default filled in."""
-        assert self.alpha is not None
-        return self.alpha
+        return 1.0 if self.alpha is None else self.alpha
 
     @property
     def exploration(self) -> float | Schedule | None:

@@ -22,11 +22,13 @@ from sarsa_gym.spaces.tiles import Tiles, lay_out
 class TableStore:
     """A row of values for each state."""
 
-    def __init__(self, space: Description, memory: Memory, alpha: Rate, initial_q: Any) -> None:
+    def __init__(
+        self, space: Description, memory: Memory, alpha: Rate, initial_q: Any, cls: type[Table]
+    ) -> None:
         self._memory = memory
         self.states = Numbering(space, memory.sizes["action"])
         memory.grow(state=self.states.room, handle=self.states.room)
-        self.values = memory.hold("", Table(alpha, self._initial_rows(initial_q)))
+        self.values = memory.hold("", cls(alpha, self._initial_rows(initial_q)))
         self.states.grow = partial(_grow, memory, self.values)
         if self.values.initial.any():  # Zeros take no memory until they are written.
             self.values.q.array[:] = self.values.initial
@@ -125,9 +127,9 @@ class TileStore:
             by_state = place.declared and "state" in place.declared.axes
             if by_state and not name.startswith(("alpha.", "weights")):
                 raise ValueError(
-                    f"{name} is kept for each state, which needs a table; with tiles, use "
+                    f"{name} is kept for each state, which needs a table; for fractions, use "
                     "Sarsa, ExpectedSarsa, QLearning or SarsaLambda, with no planning_steps, "
-                    "and with epsilon counted per step or episode"
+                    "and with epsilon counted per step or episode; or bin the observations"
                 )
         if credit.oldest() > 100_000:
             raise ValueError("tiles cannot keep traces that hardly fade; lower lam or gamma")

@@ -40,7 +40,10 @@ class Trainer:
 
     def build(self, spaces: Any, settings: Settings, seed: int) -> None:
         """Make the parts, as new."""
-        self.parts, trainer = Parts(spaces, settings, seed), weakref.proxy(self)
+        self.parts, trainer = (
+            Parts(spaces, settings, seed, self._agent.table_type),
+            weakref.proxy(self),
+        )
         self.parts.assemble(self._agent)
         self.parts.seat.change_to_tiles = lambda: trainer._change_to_tiles()
         self.own_loop = OwnLoop(self.parts.seat)

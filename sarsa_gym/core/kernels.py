@@ -27,9 +27,10 @@ Constant: TypeAlias = Annotated[int, "setting", "constant"]
 class Declared:
     """An array that is made, grown and checked for its owner.
 
-    The axes are "one", "state", "action", "lane" (an episode under way), "handle" (a state as
-    steps name it, which for a table is the state itself) and "entry" (a list that a step lengthens
-    by at most one, up to its owner's `most` + 1, and of which `entries()` are in use).
+    The axes are "one", "two", "state", "action", "lane" (an episode under way), "handle" (a state
+    as steps name it, which for a table is the state itself) and "entry" (a list that a step
+    lengthens by at most one, up to its owner's `most` + 1, and of which `entries()` are in use).
+    Tiles add "number" and "tiling", and their "state" is a row of weights.
     """
 
     fill: float

@@ -38,7 +38,7 @@ class Memory:
     """Knows each number and array by its path from a named kernel, as in "explorer.rate.visits"."""
 
     def __init__(self, **sizes: int) -> None:
-        self.sizes = {"one": 1, "lane": 1, "anything": checks.UNLIMITED, **sizes}
+        self.sizes = {"one": 1, "two": 2, "lane": 1, "anything": checks.UNLIMITED, **sizes}
         self.kernels: dict[int, Any] = {}
         self.numbers: dict[str, _Place] = {}
         self.arrays: dict[str, _Place] = {}
@@ -126,7 +126,7 @@ class Memory:
                 raise ValueError(f"it is damaged: {name} is {value!r}; use another copy")
             place.set(value)
         lengths = {
-            id(place.owner): arrays[name].shape[-1]
+            id(place.owner): arrays[name].shape[place.declared.axes.index("entry")]
             for name, place in self.arrays.items()
             if place.declared and "entry" in place.declared.axes
         }

@@ -1,0 +1,1 @@
+"""What `Planner` is made of: counts of outcomes, hopeful values for exploring, and the answer."""

@@ -1,0 +1,103 @@
+"""From counts to a model, and from the model to the best action values. No optimism is in them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sarsa_gym import solver
+from sarsa_gym.core.protocol import Floats, Ints
+from sarsa_gym.models.mdp import TabularMDP, check_size
+from sarsa_gym.planning.counts import Counts
+
+_CAUTION = 0.5  # Standard errors.
+_NEARLY_ONE = 1 - 1e-7
+
+
+class Tallied:
+    """The counts so far, over some `rows` of the table, which must hold every state in them.
+
+    In `model`, an action that was never tried is masked. A state never acted in has one action,
+    which stays there and pays a step's mean cost, if any: the unknown must not look like an exit.
+    """
+
+    def __init__(self, counts: Counts, rows: Ints | None = None) -> None:
+        names = "states", "actions", "next_states", "ends", "times", "paid", "paid_squares"
+        states, actions, after, ends, times, paid, squares = (
+            np.asarray(getattr(counts, name))[: counts.entries()] for name in names
+        )
+        self.rows = rows = np.union1d(states, after) if rows is None else rows
+        tries = counts.tries.array[rows]
+        check_size(*tries.shape)
+        self.tried, width = tries > 0, tries.shape[1]
+        untried = np.flatnonzero(~self.tried)
+        pairs = np.concatenate([np.searchsorted(rows, states) * width + actions, untried])
+        after = np.concatenate([np.searchsorted(rows, after), untried // width])
+        # One order whatever the order of the steps, so that sums round alike.
+        order = np.lexsort((np.where(np.pad(ends, (0, len(untried))), -1, after), pairs))
+
+        def padded(values: Any, fill: Any) -> Any:
+            return np.pad(values, (0, len(untried)), constant_values=fill)[order]
+
+        self._pairs, self._times, self._tries = pairs[order], padded(times, 1), tries.ravel()
+        spread = squares - paid * paid / times
+        self._spread = padded(np.where(spread > 1e-9 * squares, spread, 0), 0)
+        on = padded(~ends, False)
+        cost = min(padded(paid, 0)[on].sum() / max(self._times[on].sum(), 1), 0.0)
+        starts = np.asarray(counts.starts)[rows]
+        self.model = TabularMDP(
+            n_actions=width,
+            offsets=np.searchsorted(self._pairs, np.arange(tries.size + 1)),
+            probabilities=self._times / np.maximum(self._tries, 1)[self._pairs],
+            next_states=after[order],
+            rewards=padded(paid / times, cost),
+            terminated=padded(ends, False),
+            start=starts / starts.sum(),
+            masks=self.tried | (~self.tried.any(axis=1, keepdims=True) & (np.arange(width) == 0)),
+        )
+
+    def best_values(self, gamma: float, *, cautious: bool) -> Floats:
+        """Return Q for `rows`, such that each row's first best action is the one to take."""
+        best, gamma = _solve(self.model, gamma)
+        q, policy = best.q, best.policy
+        if cautious and (errors := self._standard_errors(best.v, gamma)).any():
+            # Nobody can retry a log's lucky action, so it is chosen only if it wins clearly.
+            docked = replace(
+                self.model, rewards=self.model.rewards - _CAUTION * errors[self._pairs]
+            )
+            wary, gamma = _solve(docked, min(gamma, _NEARLY_ONE))
+            policy, v = wary.policy, solver.policy_value(self.model, wary.policy, gamma=gamma).v
+            q = np.where(self.model.legal, self._means(self._returns(v, gamma)), -np.inf)
+            q = np.where(q > q[np.arange(len(q)), policy, None], wary.q, q)
+        # Among equals, the solver's action is the one that arrives.
+        top = q[np.arange(len(q)), policy, None]
+        earlier = np.arange(q.shape[1]) < policy[:, None]
+        return np.asarray(np.minimum(q, np.where(earlier, np.nextafter(top, -np.inf), top)))
+
+    def _returns(self, v: Floats, gamma: float) -> Floats:
+        model = self.model
+        return np.asarray(
+            model.rewards + gamma * np.where(model.terminated, 0, v[model.next_states])
+        )
+
+    def _means(self, values: Floats) -> Floats:
+        sums = np.bincount(self._pairs, self.model.probabilities * values)
+        return np.asarray(sums, float).reshape(self.tried.shape)
+
+    def _standard_errors(self, v: Floats, gamma: float) -> Floats:
+        returns = self._returns(v, gamma)
+        gaps = returns - self._means(returns).ravel()[self._pairs]
+        scatter = np.bincount(self._pairs, self._times * gaps * gaps + self._spread)
+        usual = (scatter / np.maximum(self._tries - 1, 1)).sum() / max((self._tries > 1).sum(), 1)
+        return np.asarray(np.sqrt(scatter + usual) / np.maximum(self._tries, 1))
+
+
+def _solve(model: TabularMDP, gamma: float) -> tuple[solver.Solution, float]:
+    """A model that is still partial may loop for ever, which only a discount can put a value on."""
+    try:
+        if np.isfinite((best := solver.solve(model, gamma=gamma)).v).all():
+            return best, gamma
+    except ValueError:
+        if gamma <= _NEARLY_ONE:
+            raise
+    return solver.solve(model, gamma=_NEARLY_ONE), _NEARLY_ONE
