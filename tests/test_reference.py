@@ -6,7 +6,7 @@ import pytest
 from helpers import CLIFF, ROOT, TAXI, assert_share, model
 
 import sarsa_gym as sg
-from sarsa_gym.cli.config import read_config
+from sarsa_gym.cli.config import AGENT_KEYS, STUDY_KEYS, read_config
 from sarsa_gym.evaluation.exact import Judge
 
 
@@ -120,3 +120,34 @@ def test_figure_6_3():
     result = study_file("figure-6.3-asymptotic", runs=5, alpha=[0.5])
     for name, value in {"SARSA": -26.9, "Expected SARSA": -20.7, "Q-learning": -50.7}.items():
         assert_near(result[f"{name} alpha=0.5"].run_means, value, 0.5)
+
+
+def length_curves(name, **changes):
+    config = read_config(ROOT / f"agents/{name}.toml", STUDY_KEYS) | changes
+    shared = {key: config.pop(key) for key in AGENT_KEYS if key in config}
+    agents = {label: shared | own for label, own in config.pop("agents").items()}
+    config = {key: value for key, value in config.items() if key not in ("show", "chart")}
+    return [outcome.length_curve for outcome in sg.study(agents=agents, **config).values()]
+
+
+def test_figure_6_5():
+    # In the book, Q-learning goes left in up to about 95% of episodes and ends 5 points or more
+    # above the optimal 5%. Double Q-learning falls from the first 50%, and ends near it.
+    single, double = (curve.mean - 1 for curve in length_curves("figure-6.5", runs=700))
+    error = 4 * np.sqrt(0.25 / 700)
+    assert single.max() == pytest.approx(0.95, abs=error)
+    assert double.max() == pytest.approx(0.5, abs=error)
+    assert 0.05 < double[-50:].mean() < 0.1 < single[-50:].mean()
+
+
+def test_figure_8_2():
+    # The book: near-optimal after about 25 episodes with no planning, 5 with n = 5, 3 with n = 50.
+    curves = length_curves("figure-8.2", runs=60)
+    arrivals = [1 + np.argmax(curve.mean < 2 * 14) for curve in curves]
+    assert arrivals == [pytest.approx(25, abs=3), pytest.approx(5, abs=1), 3]
+
+
+def test_figure_10_2_begins_with_the_larger_step_size_ahead():
+    slow, fast = length_curves("figure-10.2", runs=1, episodes=12, alpha=[0.1, 0.5], workers=1)
+    assert fast.mean.sum() < slow.mean.sum()
+    assert 100 < fast.mean[-1] < 1000  # The range of the book's axis.

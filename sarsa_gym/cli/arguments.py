@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from sarsa_gym.agents.registry import ALGORITHMS
+from sarsa_gym.agents.settings import Settings
 from sarsa_gym.core import examples
 from sarsa_gym.envs.lookup import is_file
 
 SETTINGS = {
     field.name: field
-    for cls in ALGORITHMS.values()
-    for field in dataclasses.fields(cls.settings_type)
+    for settings in (Settings, *(cls.settings_type for cls in ALGORITHMS.values()), Settings)
+    for field in dataclasses.fields(settings)
 }
 _ALTERNATIVES = {
     "episodes": "steps",

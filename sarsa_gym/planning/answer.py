@@ -36,8 +36,12 @@ class Tallied:
         # One order whatever the order of the steps, so that sums round alike.
         order = np.lexsort((np.where(np.pad(ends, (0, len(untried))), -1, after), pairs))
 
+        live = self.tried.any(axis=1)
+        live[after[: len(ends)][~ends]] = True
+        idle = ~live[untried // width]  # No episode goes on there, so they end at once.
+
         def padded(values: Any, fill: Any) -> Any:
-            return np.pad(values, (0, len(untried)), constant_values=fill)[order]
+            return np.concatenate([values, np.broadcast_to(fill, len(untried))])[order]
 
         self._pairs, self._times, self._tries = pairs[order], padded(times, 1), tries.ravel()
         spread = squares - paid * paid / times
@@ -50,8 +54,8 @@ class Tallied:
             offsets=np.searchsorted(self._pairs, np.arange(tries.size + 1)),
             probabilities=self._times / np.maximum(self._tries, 1)[self._pairs],
             next_states=after[order],
-            rewards=padded(paid / times, cost),
-            terminated=padded(ends, False),
+            rewards=padded(paid / times, np.where(idle, 0, cost)),
+            terminated=padded(ends, idle),
             start=starts / starts.sum(),
             masks=self.tried | (~self.tried.any(axis=1, keepdims=True) & (np.arange(width) == 0)),
         )
@@ -65,7 +69,7 @@ class Tallied:
             docked = replace(
                 self.model, rewards=self.model.rewards - _CAUTION * errors[self._pairs]
             )
-            wary, gamma = _solve(docked, min(gamma, _NEARLY_ONE))
+            wary, gamma = _solve(docked, gamma)
             policy, v = wary.policy, solver.policy_value(self.model, wary.policy, gamma=gamma).v
             q = np.where(self.model.legal, self._means(self._returns(v, gamma)), -np.inf)
             q = np.where(q > q[np.arange(len(q)), policy, None], wary.q, q)
