@@ -51,6 +51,15 @@ def test_a_log_with_no_env_keeps_its_names(cli, tmp_path):
     assert "leave --steps out" in cli(f"{train} --steps 5", status=1)
 
 
+def test_a_log_goes_to_the_planner(cli, tmp_path):
+    rows = "a,x,0,b,0\nb,y,1,end,1\nb,y,3,end,1\na,z,0.9,end,1"
+    (tmp_path / "l.csv").write_text(f"state,action,reward,next_state,done\n{rows}")
+    data = cli("train --log l.csv --gamma 0.5 --json")
+    assert data["algorithm"] == "planner"
+    found = [(row["observation"], row["action"], row["value"]) for row in data["policy_rows"]]
+    assert found == [("a", "x", pytest.approx(0.5 * 2)), ("b", "y", pytest.approx(2))]
+
+
 def test_the_updates_shown_are_the_first_of_the_run(cli):
     train = "train chain.csv --episodes 1 --alpha 0.5 --epsilon 0 --ties first --seed 0"
     out = cli(f"{train} --show-updates 9")

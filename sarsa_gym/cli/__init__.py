@@ -95,4 +95,5 @@ def _one_line(message: str) -> str:
     for colour in ("\x1b[33m", "\x1b[0m"):  # Gymnasium colours its warnings.
         message = message.replace(colour, "")
     message = re.sub(r"\b(symbols|columns)=(\{'.*?'\})", r'--\1 "\2"', message)
+    message = message.replace("leave on_update out", "leave --show-updates out")
     return printable(" ".join(message.split()))

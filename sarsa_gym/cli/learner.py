@@ -22,8 +22,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("agent settings")
     group.add_argument(
         "--algorithm",
-        help=f"{', '.join(ALGORITHMS)} (default: sarsa; sarsa_lambda for float observations, and "
-        "else planner for a log)",
+        help=f"{', '.join(ALGORITHMS)} (default: sarsa, but planner for a log, and "
+        "sarsa_lambda for float observations)",
     )
     for name, field in SETTINGS.items():
         flag, about = f"--{name.replace('_', '-')}", field.metadata.get("doc", "")

@@ -134,13 +134,12 @@ class Report:
             return "At this gamma, looping is best. Try a higher --gamma, or other rewards."
         if "log" in agent.notes:
             return "Record more steps, or carry on in the env with --save and --resume."
-        given = agent.settings.to_data()
-        names = ("alpha", "epsilon", "temperature")
-        if constant := [f"--{name}" for name in names if isinstance(given.get(name), float)]:
+        settings = agent.settings
+        if isinstance(settings.alpha, float) and isinstance(settings.exploration, float):
+            explores = "--epsilon" if settings.temperature is None else "--temperature"
             return (
-                f"With a constant {' and '.join(constant)}, more training may not help. Leave "
-                f"{'them' if len(constant) > 1 else 'it'} out, to get the defaults"
-                + (", or lower --alpha." if "--alpha" in constant else ".")
+                f"With a constant --alpha and {explores}, more training alone may not help. "
+                "Leave both out, to get the defaults, or lower --alpha and train for longer."
             )
         plans = agent.algorithm == "planner" or agent.settings.features
         return "Try more --steps" + ("." if plans else ", or --algorithm planner.")

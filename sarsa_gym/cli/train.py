@@ -36,7 +36,7 @@ EXAMPLE = """examples:
   sarsa-gym train maze.txt --save maze.npz --policy maze-policy.csv
   sarsa-gym train SarsaGrid-v0 --env-arg size=8 --epsilon "linear(start=1, end=0.05, over=500)"
   sarsa-gym train --config grid-classic --show-updates 5
-  sarsa-gym train --log commute-log.csv --algorithm q_learning"""
+  sarsa-gym train --log commute-log.csv"""
 _LONGEST_SILENCE = 100_000  # Steps to wait for an update to show.
 
 
