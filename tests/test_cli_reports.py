@@ -52,8 +52,10 @@ def test_a_log_with_no_env_keeps_its_names(cli, tmp_path):
 
 
 def test_a_log_goes_to_the_planner(cli, tmp_path):
-    rows = "a,x,0,b,0\nb,y,1,end,1\nb,y,3,end,1\na,z,0.9,end,1"
-    (tmp_path / "l.csv").write_text(f"state,action,reward,next_state,done\n{rows}")
+    rows = "a,x,0,b,0\nb,y,1,end,1\nb,y,3,end,1\na,z,0.5,end,1"
+    (tmp_path / "l.csv").write_text(
+        "\n".join(["state,action,reward,next_state,done", *[rows] * 200])
+    )
     data = cli("train --log l.csv --gamma 0.5 --json")
     assert data["algorithm"] == "planner"
     found = [(row["observation"], row["action"], row["value"]) for row in data["policy_rows"]]
@@ -93,6 +95,7 @@ def test_the_advice_fits_the_cause(cli, tmp_path):
     cliff = "CliffWalking-v1 --steps 1 --max-episode-steps 50"
     assert "Try more --steps" in advice(cliff)
     assert "constant --alpha and --epsilon" in advice(f"{cliff} --alpha 0.5 --epsilon 0.1")
+    assert "Leave --epsilon out" in advice("FrozenLake8x8-v1 --steps 1 --epsilon 0.1")
     (tmp_path / "g.csv").write_text("state,next_state,reward\na,a,-1\na,end,-5")
     assert "higher --gamma" in advice("g.csv --steps 2000 --gamma 0.5")
     assert "loops" not in advice("g.csv --steps 2000 --gamma 0.9")

@@ -135,8 +135,11 @@ class Report:
         if "log" in agent.notes:
             return "Record more steps, or carry on in the env with --save and --resume."
         settings = agent.settings
+        explores = "--epsilon" if settings.temperature is None else "--temperature"
+        unrewarded = len(agent.history) and not agent.history.returns.any()
+        if unrewarded and settings.exploration is not None and not settings.features:
+            return f"It found no reward. Leave {explores} out, to explore further."
         if isinstance(settings.alpha, float) and isinstance(settings.exploration, float):
-            explores = "--epsilon" if settings.temperature is None else "--temperature"
             return (
                 f"With a constant --alpha and {explores}, more training alone may not help. "
                 "Leave both out, to get the defaults, or lower --alpha and train for longer."
