@@ -16,7 +16,7 @@ from sarsa_gym.envs.lookup import is_file
 
 SETTINGS = {
     field.name: field
-    for settings in (Settings, *(cls.settings_type for cls in ALGORITHMS.values()), Settings)
+    for settings in [*(cls.settings_type for cls in ALGORITHMS.values()), Settings]
     for field in dataclasses.fields(settings)
 }
 _ALTERNATIVES = {
