@@ -1,14 +1,26 @@
-"""Prints the tables of docs/performance.md, docs/agents.md and docs/studies.md.
+"""Prints the tables of docs/performance.md, docs/learning.md and docs/studies.md.
 
     python benchmarks/run.py [SECTION ...]
 
-Needs Linux, a C compiler and the `bench` extra. Run it while the machine is otherwise idle.
+Needs Linux, a C compiler and the `bench` extra (and Stable-Baselines3, for `dqn`).
+Run it while the machine is otherwise idle.
 """
 
 import argparse
 import importlib
 
-SECTIONS = ("plain", "compiled", "studies", "startup", "sizes", "defaults", "textbook")
+SECTIONS = (
+    "plain",
+    "compiled",
+    "studies",
+    "startup",
+    "sizes",
+    "textbook",
+    "defaults",
+    "planner",
+    "tiles",
+    "dqn",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,0 +1,149 @@
+"""How soon Planner learns, in steps and in seconds, and how vector envs scale."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import hand_loop
+import numpy as np
+from defaults import figure, late_return, marked
+from measure import RATE_COLUMNS, heading, learn_job, report, row
+from measure import TASKS as STOCK
+from table_rl.explorers.epsilon_greedy import ConstantEpsilonGreedy
+from table_rl.learners.q_learning import QLearning
+from table_rl.step_size_schedulers.basic_step_size_schedulers import ConstantStepSize
+from tasks import TASKS
+from trials import SEEDS, Trial, train, trial
+from unseen_tasks import UNSEEN
+from wide_tasks import WIDE
+
+import sarsa_gym as sg
+
+BUDGETS = 10_000, 30_000, 100_000
+MARKS = [round(100 * 10 ** (n / 6)) for n in range(25)]  # From 100 steps to a million.
+Learner = Callable[[int], Any]  # Carries on to a total of steps, and returns what to score.
+
+
+def each_task() -> None:
+    columns = *(f"{steps:,} steps" for steps in BUDGETS), "Worst seed", "While learning"
+    heading("Planner on the 22 tasks", "Task", "Optimum", *columns)
+    solved, all_by_seed = np.zeros(4, int), np.ones(len(SEEDS), bool)
+    for name in TASKS:
+        task, runs = trial(name), []
+        for seed in SEEDS:
+            agent = sg.Planner(task.env, seed=seed)
+            scores = [task.score(train(agent, steps)) for steps in BUDGETS]
+            runs.append([*scores, late_return(sg.Planner(task.env, seed=seed).learn(steps=10**5))])
+        *medians, late = np.median(runs, axis=0)
+        finals = np.array(runs)[:, -2]
+        solved += [*map(task.solved_by, medians), late >= task.optimum - 0.1 * abs(task.optimum)]
+        all_by_seed &= task.solved_by(finals)
+        shown = [marked(task, value) for value in (*medians, finals.min())]
+        row(name, figure(task.optimum), *shown, figure(late))
+    row("Solved", "", *solved[:3], f"all by {all_by_seed.sum()} seeds", f"{solved[3]} within 10%")
+    cards = gym.make("Blackjack-v1")
+    agents = [sg.Planner(cards, seed=seed) for seed in SEEDS]
+    for agent in agents:
+        agent.learn(episodes=10_000)
+    returns = [sg.score(agent, cards).exact_return for agent in agents]
+    print(f"\nBlackjack after 10,000 episodes: {np.median(returns):.4f} (worst {min(returns):.4f})")
+
+
+def other_tasks() -> None:
+    heading("Planner (Sarsa) on other tasks", "Task", "Optimum", *(f"{n:,} steps" for n in BUDGETS))
+    for name, make in {**WIDE, **UNSEEN}.items():
+        task = make()
+        pairs = (np.median(task.returns(cls, BUDGETS), axis=0) for cls in (sg.Planner, sg.Sarsa))
+        cells = (f"{marked(task, a)} ({figure(b)})" for a, b in zip(*pairs, strict=True))
+        row(name, figure(task.optimum), *cells)
+
+
+def ours(cls: Any, env: gym.Env[Any, Any], seed: int) -> Learner:
+    agent = cls(env, seed=seed)
+    return lambda total: train(agent, total).q
+
+
+def table_rl(env: gym.Env[Any, Any], seed: int) -> Learner:
+    """Its Q-learning, which solves more of these than its SARSA, at alpha = epsilon = 0.1."""
+    np.random.seed(seed)
+    states, actions = int(env.observation_space.n), int(env.action_space.n)
+    agent = QLearning(states, actions, ConstantStepSize(0.1), ConstantEpsilonGreedy(0.1, actions))
+    observation, done = env.reset(seed=seed)[0], 0
+
+    def carry_on(total: int) -> Any:
+        nonlocal observation, done
+        for _ in range(total - done):
+            observation, reward, *flags, _ = env.step(agent.act(observation, True))
+            agent.observe(observation, reward, *flags, True)
+            observation = env.reset()[0] if any(flags) else observation
+        done = total
+        return agent.q
+
+    return carry_on
+
+
+def first_solved(task: Trial, learner: Learner, most: int) -> tuple[float, float]:
+    """Return the steps and the seconds of learning until a check first passes."""
+    seconds = 0.0
+    for steps in (mark for mark in MARKS if mark <= most):
+        began = time.process_time()
+        q = learner(steps)
+        seconds += time.process_time() - began
+        if task.solved_by(task.score(q)):
+            return steps, seconds
+    return np.inf, np.inf
+
+
+def races() -> None:
+    rivals = {
+        "`Planner`": (partial(ours, sg.Planner), 10**6),
+        "`Sarsa`": (partial(ours, sg.Sarsa), 10**6),
+        "table-rl": (table_rl, 10**6),
+    }
+    heading("Steps and seconds to solve, through reset and step", "Task", *rivals)
+    for name, make in TASKS.items():
+        task, env, cells = trial(name), make().env(), []
+        for cls in sg.Planner, sg.Sarsa:
+            train(cls(env), 200_000)  # Compiles.
+        for start, most in rivals.values():
+            runs = [first_solved(task, start(env, seed), most) for seed in range(2)]
+            if np.isinf(runs).any(axis=1).sum() < 2:  # Otherwise the median is settled.
+                runs.append(first_solved(task, start(env, 2), most))
+            steps, seconds = np.median(runs, axis=0)
+            cells.append(f"{steps:,.0f}; {seconds:.2g} s" if steps < np.inf else "not solved")
+        row(name, *cells)
+
+
+class Slow(gym.Wrapper[Any, Any, Any, Any]):
+    """Spends a millisecond of processor time on each step."""
+
+    def step(self, action: Any) -> Any:
+        until = time.process_time() + 1e-3
+        while time.process_time() < until:
+            pass
+        return self.env.step(action)
+
+
+def speed() -> None:
+    heading("Planner's speed", *RATE_COLUMNS)
+    for name in STOCK:
+        env = gym.make(name)
+        job, by_hand = learn_job(env, 100_000, sg.Planner), partial(hand_loop.train, env, 50_000)
+        report(name, job, by_hand, "hand loop")
+        compiled = learn_job(sg.compile(env), 100_000, sg.Planner)
+        report(f"{name}, compiled", compiled, by_hand, "hand loop")
+    one = Slow(gym.make("Taxi-v4"))
+    two = gym.vector.AsyncVectorEnv([lambda: Slow(gym.make("Taxi-v4"))] * 2)
+    for cls in sg.Sarsa, sg.Planner:
+        jobs = learn_job(two, 3000, cls), learn_job(one, 3000, cls)
+        report(f"`{cls.__name__}`, two workers on a 1 ms env", *jobs, "one env", 3)
+    two.close()
+
+
+def main() -> None:
+    each_task()
+    other_tasks()
+    speed()
+    races()
