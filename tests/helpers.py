@@ -12,14 +12,7 @@ import sarsa_gym as sg
 ROOT = Path(__file__).parent.parent
 
 
-def newest(name):
-    """The installed Gymnasium's id for a task."""
-    return max(
-        spec.id for spec in gym.registry.values() if spec.name == name and not spec.namespace
-    )
-
-
-CLIFF, TAXI = newest("CliffWalking"), newest("Taxi")
+CLIFF, TAXI = "CliffWalking-v1", "Taxi-v4"
 
 
 def model(env_id, **arguments):

@@ -180,3 +180,10 @@ def test_predicting_for_a_vector_env_goes_past_an_episodes_end():
         observations, rewards, *_, info = envs.step(actions)
         total += rewards.sum()
     assert total == 8
+
+
+def test_a_mask_is_heeded_again_after_a_compiled_run_replaced_it():
+    agent = sg.Sarsa(sg.compile(gym.make("SarsaChain-v0")), seed=0)
+    agent.act(0, [0, 0, 1])
+    agent.learn(episodes=1)
+    assert agent.act(0, [0, 0, 1]) == 2

@@ -122,3 +122,9 @@ def test_differential_sarsa_runs_the_queue_whatever_is_added_to_its_rewards(cons
         agent.learn(steps=1_000_000)
     rates = [sg.score(agent, env).reward_rate - constant for agent in agents]
     assert np.median(rates) > 0.98 * 2.7476  # The optimum, from a linear program.
+
+
+def test_dyna_remembers_that_a_step_terminated():
+    agent = sg.QLearning(blank(2, 1), alpha=1, planning_steps=1, initial_q=[[0], [100]])
+    agent.update(0, 0, 3, 1, True)
+    assert agent.q[0, 0] == 3

@@ -131,3 +131,19 @@ def test_rows_on_demand_and_the_scale_of_rewards_change_nothing():
 def test_settings_that_it_has_no_use_for_are_refused(name):
     with pytest.raises(ValueError, match=f"no use for {name}"):
         sg.Planner(blank(), **{name: 0.5})
+
+
+def test_the_model_starts_where_episodes_did():
+    agent = sg.Planner(blank())
+    agent.learn_from([(0, 0, 0, 1, False), (1, 0, 0, 3, True), *[(2, 0, 0, 3, True)] * 3])
+    assert agent.model().start.tolist() == [0.25, 0, 0.75, 0]
+
+
+def test_news_reaches_more_predecessors_than_one_step_can_tell():
+    agent = sg.Planner(blank(402, 1))
+    for state in range(400):
+        agent.update(state, 0, 0, 400, False, truncated=True)
+    for _ in range(40):
+        agent.update(400, 0, 1, 401, True)
+    heard = np.asarray(agent.rule.explorer.onward)[:400]
+    assert heard.min() > 0.9

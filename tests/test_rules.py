@@ -259,3 +259,8 @@ def test_a_long_wait_outgrows_its_first_buffer(make):
     agent = sg.Sarsa(make(env), n_steps=200, alpha=1, gamma=1, epsilon=0)
     agent.learn(episodes=1)
     assert agent.q[:300, 0].tolist() == [200] * 100 + list(range(200, 0, -1))
+
+
+def test_the_oldest_open_episode_makes_way_and_leaves_no_trace(monkeypatch):
+    monkeypatch.setattr("sarsa_gym.agents.own_loop.MAX_OPEN_EPISODES", 1)
+    test_an_abandoned_episode_leaves_no_trace()

@@ -188,3 +188,29 @@ def test_every_flip_in_the_header_of_a_large_table_is_refused(tmp_path):
         path.write_bytes(flipped)
         with pytest.raises(ValueError, match="damaged"):
             sg.load(path)
+
+
+def test_sampled_predictions_carry_on(tmp_path):
+    agent, states = sg.Sarsa(blank(), epsilon=1, seed=0), np.zeros(50, int)
+    agent.predict(states, deterministic=False)
+    agent.save(tmp_path / "agent.npz")
+    loaded = sg.load(tmp_path / "agent.npz")
+    np.testing.assert_equal(
+        *(each.predict(states, deterministic=False) for each in (agent, loaded))
+    )
+
+
+def test_a_mask_is_heeded_after_loading_even_if_initial_q_had_it(tmp_path):
+    agent = sg.Sarsa(blank(1), initial_q=[[1, -np.inf]])
+    agent.act(0, [False, True])
+    agent.save(tmp_path / "agent.npz")
+    assert sg.load(tmp_path / "agent.npz").act(0, [True, False]) == 0
+
+
+def test_format_1_keeps_a_value_that_its_last_mask_hides(tmp_path):
+    path = tmp_path / "agent.npz"
+    path.write_bytes((ROOT / "tests/data/format-1/chain.npz").read_bytes())
+    q = np.zeros((5, 3))
+    q[3] = 1, 0.5, 0
+    rewrite(path, q=q)
+    assert sg.load(path).q[3].tolist() == [1, 0.5, -np.inf]

@@ -185,3 +185,16 @@ def test_refusals(work, message):
 def test_the_advice_for_continuous_actions_works():
     env = gym.wrappers.DiscretizeAction(gym.make("Pendulum-v1"), bins=5)
     assert sg.Sarsa(env).learn(steps=5).lengths.tolist() == [5]
+
+
+def test_nothing_is_learned_until_the_ranges_are_found_and_strays_widen_them():
+    def agent_after(steps):
+        near, far = ([([x], -1, False, False) for x in pair] for pair in ((0.5, 1.5), (99, 103)))
+        env = Script(near * 500 + far * 600, [0.5], spaces.Box(-np.inf, np.inf, (1,)))
+        agent = sg.Sarsa(env, features=sg.Tiles(2), seed=0)
+        agent.learn(steps=steps)
+        return agent
+
+    assert not agent_after(990).q_values([[0.5], [1.5]]).any()
+    assert np.ravel(agent_after(1900).ranges).tolist() == [0.5, 1.5]
+    assert np.ravel(agent_after(2100).ranges).tolist() == [1 - 50, 1 + 50]  # They lie 100 away.

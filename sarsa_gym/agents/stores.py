@@ -127,9 +127,9 @@ class TileStore:
             by_state = place.declared and "state" in place.declared.axes
             if by_state and not name.startswith(("alpha.", "weights")):
                 raise ValueError(
-                    f"{name} is kept for each state, which needs a table; for fractions, use "
-                    "Sarsa, ExpectedSarsa, QLearning or SarsaLambda, with no planning_steps, "
-                    "and with epsilon counted per step or episode; or bin the observations"
+                    f"these settings keep something for each state ({name}), which needs a table, "
+                    "but the observations have tiles; use SarsaLambda with its defaults, "
+                    "or turn them into whole numbers with gymnasium.wrappers.TransformObservation"
                 )
         if credit.oldest() > 100_000:
             raise ValueError("tiles cannot keep traces that hardly fade; lower lam or gamma")
