@@ -10,10 +10,10 @@ from .agents.algorithms.q_lambda import QLambda as QLambda
 from .agents.algorithms.q_learning import QLearning as QLearning
 from .agents.algorithms.sarsa import Sarsa as Sarsa
 from .agents.algorithms.sarsa_lambda import SarsaLambda as SarsaLambda
-from .agents.narration import Update as Update
 from .agents.policy import Policy as Policy
 from .agents.settings import Settings as Settings
 from .agents.settings import setting as setting
+from .agents.training.narration import Update as Update
 from .core.examples import example as example
 from .core.kernels import per_lane as per_lane
 from .core.kernels import per_pair as per_pair

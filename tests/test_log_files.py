@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sarsa_gym as sg
-from sarsa_gym.agents.log_text import _parse
+from sarsa_gym.agents.training.log_text import _parse
 from sarsa_gym.display.names import plain
 
 ONE_GO = {"alpha": 1, "gamma": 0.5, "epsilon": 0}

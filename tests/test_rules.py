@@ -262,5 +262,5 @@ def test_a_long_wait_outgrows_its_first_buffer(make):
 
 
 def test_the_oldest_open_episode_makes_way_and_leaves_no_trace(monkeypatch):
-    monkeypatch.setattr("sarsa_gym.agents.own_loop.MAX_OPEN_EPISODES", 1)
+    monkeypatch.setattr("sarsa_gym.agents.training.own_loop.MAX_OPEN_EPISODES", 1)
     test_an_abandoned_episode_leaves_no_trace()

@@ -10,13 +10,15 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agents import log_text, logs, policy, prediction, registry, storage
-from sarsa_gym.agents.narration import Update
-from sarsa_gym.agents.own_loop import OwnLoop
+from sarsa_gym.agents import policy, prediction, registry
 from sarsa_gym.agents.parts import Parts
+from sarsa_gym.agents.saving import storage
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.agents.stores import TileStore
-from sarsa_gym.agents.trainer import Trainer
+from sarsa_gym.agents.training import log_text, logs
+from sarsa_gym.agents.training.narration import Update
+from sarsa_gym.agents.training.own_loop import OwnLoop
+from sarsa_gym.agents.training.trainer import Trainer
 from sarsa_gym.core import checks
 from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.files import PathLike, replacing

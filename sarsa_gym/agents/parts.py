@@ -9,12 +9,12 @@ from sarsa_gym.agents.settings import Settings
 from sarsa_gym.agents.stores import TableStore, TileStore
 from sarsa_gym.core.kernels import restore
 from sarsa_gym.core.stream import Stream
-from sarsa_gym.learning.dyna import Dyna, NoPlanning
 from sarsa_gym.learning.exploration import Explorer
 from sarsa_gym.learning.legal import EveryAction
 from sarsa_gym.learning.players import Greedy, Learner
 from sarsa_gym.learning.rates import Clock, make_rate
 from sarsa_gym.learning.values import Table
+from sarsa_gym.planning.dyna import Dyna, NoPlanning
 from sarsa_gym.running.memory import Memory
 from sarsa_gym.running.seat import Seat
 from sarsa_gym.spaces.descriptions import Description

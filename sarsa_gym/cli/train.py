@@ -13,8 +13,8 @@ from typing import Any
 import gymnasium as gym
 
 from sarsa_gym.agents.agent import Agent, load, parts_of
-from sarsa_gym.agents.log_text import LogFile
-from sarsa_gym.agents.narration import Update
+from sarsa_gym.agents.training.log_text import LogFile
+from sarsa_gym.agents.training.narration import Update
 from sarsa_gym.cli import arguments, learner, output
 from sarsa_gym.cli.config import AGENT_KEYS, placing_keys, read_config
 from sarsa_gym.cli.recipe import Recipe

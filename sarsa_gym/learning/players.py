@@ -71,7 +71,7 @@ class Learner:
     def cost(self) -> int:
         """Estimate the work of a step, in values touched."""
         update = (self.explorer.cost() + self.rule.credit.cost()) * self.rule.values.cost()
-        cost: int = update * self.planner.cost()
+        cost: int = (8 + update) * self.planner.cost()
         return cost
 
 

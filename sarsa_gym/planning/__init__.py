@@ -1,1 +1,1 @@
-"""What `Planner` is made of: counts of outcomes, hopeful values for exploring, and the answer."""
+"""Learning from a model: Dyna's replay, and the counts, explorer and answer of `Planner`."""

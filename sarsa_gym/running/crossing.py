@@ -94,6 +94,8 @@ def pays(memory: Memory, spent: int, to_come: int = 0) -> bool:
     kind = tuple(map(type, memory.kernels.values()))
     _spent[kind] += spent
     seconds = (_spent[kind] + to_come) * _SECONDS_PER_COST
+    if "sarsa_gym.jit" in sys.modules:  # Loading numba is most of the price.
+        seconds *= 10
     # A user's code, or any under a debugger, runs as it is written.
     if seconds < WORTH_SECONDS or sys.gettrace() or not all(map(is_ours, kind)):
         return False

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sarsa_gym.agents.agent import Agent
-from sarsa_gym.agents.logs import Transition
 from sarsa_gym.agents.parts import Parts
 from sarsa_gym.agents.settings import Settings
+from sarsa_gym.agents.training.logs import Transition
 from sarsa_gym.core.protocol import Floats, Step
 from sarsa_gym.learning.exploration import Explorer
 from sarsa_gym.learning.rule import Rule

@@ -13,8 +13,8 @@ from unicodedata import normalize
 import gymnasium as gym
 import numpy as np
 
-from sarsa_gym.agents.logs import Located
 from sarsa_gym.agents.policy import names_of
+from sarsa_gym.agents.training.logs import Located
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, read_text
 from sarsa_gym.core.tables import Sheet, number

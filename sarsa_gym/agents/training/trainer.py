@@ -9,12 +9,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from sarsa_gym.agents import logs
-from sarsa_gym.agents.narration import Narrator, Update
-from sarsa_gym.agents.own_loop import OwnLoop
 from sarsa_gym.agents.parts import Parts
 from sarsa_gym.agents.settings import Settings
 from sarsa_gym.agents.stores import TileStore
+from sarsa_gym.agents.training import logs
+from sarsa_gym.agents.training.narration import Narrator, Update
+from sarsa_gym.agents.training.own_loop import OwnLoop
 from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.protocol import compiled_task
 from sarsa_gym.running.binding import bind

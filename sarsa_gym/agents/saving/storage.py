@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.agents import format_1
-from sarsa_gym.agents.own_loop import MAX_OPEN_EPISODES, OwnLoop, Waiting
 from sarsa_gym.agents.parts import Parts
+from sarsa_gym.agents.saving import format_1
+from sarsa_gym.agents.training.own_loop import MAX_OPEN_EPISODES, OwnLoop, Waiting
 from sarsa_gym.core import checks
 from sarsa_gym.core.files import PathLike, read_arrays
 

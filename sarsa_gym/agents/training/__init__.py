@@ -1,0 +1,1 @@
+"""How steps reach a learner: from an env, from a log, or from a loop of the user's own."""
