@@ -2,6 +2,7 @@ import copy
 import gc
 import pickle
 import random
+import signal
 import weakref
 
 import gymnasium as gym
@@ -207,3 +208,36 @@ def test_the_table_goes_as_soon_as_the_agent_does():
         assert table() is None
     finally:
         gc.enable()
+
+
+def test_an_env_in_mid_episode_is_not_evaluated_on():
+    def look(agent, _):
+        sg.evaluate(agent, agent.env, episodes=1, max_episode_steps=5)
+
+    with pytest.raises(RuntimeError, match="second env"):
+        sg.Sarsa(gym.make(CLIFF)).learn(steps=9, callback=look, callback_steps=3)
+    with pytest.raises(RuntimeError, match="second env"):
+        sg.Sarsa(gym.make_vec("SarsaGrid-v0", 2)).learn(episodes=9, callback=look)
+
+
+def test_stopping_in_mid_episode_keeps_its_rewards():
+    agent = sg.Sarsa(Script([(0, 2, False, False)]))
+    history = agent.learn(steps=99, callback=lambda *_: False, callback_steps=5)
+    assert (len(history), history.unfinished_length, history.reward_per_step) == (0, 5, 2)
+
+
+def test_ctrl_c_waits_for_the_table_to_grow(monkeypatch):
+    steps = [(state, 0, False, False) for state in range(99)]
+    agent = sg.Sarsa(Script(steps, observations=gym.spaces.Discrete(10**12)), initial_q=5, gamma=1)
+    zeros = np.zeros
+
+    def interrupted(shape, *rest, **named):
+        if np.ndim(shape) and len(shape) == 2:
+            signal.raise_signal(signal.SIGINT)
+        return zeros(shape, *rest, **named)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(np, "zeros", interrupted)
+        agent.learn(steps=99)
+    agent.learn(steps=99)
+    assert agent.q.tolist() == [[5]] * 99

@@ -118,6 +118,14 @@ class Listing(sg.Rule):
     seen: list = field(default_factory=list)
 
 
+@dataclass
+class Replacing(sg.Rule):
+    last: tuple = (0, 0)
+
+    def update(self, step):
+        self.last = step.state, step.action
+
+
 class Undeclared(sg.Rule):
     count = 0
 
@@ -140,6 +148,7 @@ class Late(sg.Rule):
         (Listing, "Listing.seen is a list"),
         (Undeclared, "Undeclared.count is not a dataclass field"),
         (Undecorated, "put @dataclass"),
+        (Replacing, "Replacing.last is a tuple"),
         (Late, "Late.last"),
     ],
 )
@@ -170,6 +179,18 @@ def test_a_rule_that_does_not_compile_gets_a_short_message():
     with pytest.raises(TypeError, match=r"test_extending.py, line \d+: .*rewrad") as caught:
         agent_with(Printing, sg.compile(windy())).learn(steps=1)
     assert len(str(caught.value)) < 300
+
+
+def test_a_fraction_is_never_cut_off_unnoticed():
+    @dataclass
+    class Halves(sg.Rule):
+        sums: np.ndarray = sg.per_state(0, int)
+
+        def update(self, step):
+            self.sums[step.state] += 0.5
+
+    with pytest.raises(TypeError, match="float is put in an array of whole numbers"):
+        agent_with(Halves, sg.compile(windy())).learn(steps=1)
 
 
 def test_a_built_in_name_cannot_be_taken():

@@ -147,3 +147,14 @@ def test_news_reaches_more_predecessors_than_one_step_can_tell():
         agent.update(400, 0, 1, 401, True)
     heard = np.asarray(agent.rule.explorer.onward)[:400]
     assert heard.min() > 0.9
+
+
+def test_only_tried_actions_count_against_the_size_limit(monkeypatch, tmp_path):
+    monkeypatch.setattr("sarsa_gym.models.mdp.MAX_PAIRS", 8)
+    agent = sg.Planner(blank(4, 50))
+    agent.learn_from([(0, 40, 1, 1, True), (0, 7, 0, 1, True), (2, 9, 0, 3, True)])
+    assert agent.predict([0, 2])[0].tolist() == [40, 9]
+    agent.update(0, 8, 5, 1, True)
+    agent.save(tmp_path / "agent.npz")  # It is past the limit now, and yet nothing is lost.
+    monkeypatch.undo()
+    assert sg.load(tmp_path / "agent.npz").predict(0)[0] == 8

@@ -263,4 +263,13 @@ def test_a_long_wait_outgrows_its_first_buffer(make):
 
 def test_the_oldest_open_episode_makes_way_and_leaves_no_trace(monkeypatch):
     monkeypatch.setattr("sarsa_gym.agents.training.own_loop.MAX_OPEN_EPISODES", 1)
-    test_an_abandoned_episode_leaves_no_trace()
+    with pytest.warns(UserWarning, match="truncated=True"):
+        test_an_abandoned_episode_leaves_no_trace()
+
+
+def test_a_few_thousand_mixed_episodes_all_learn():
+    agent = sg.Sarsa(blank(3 * 2048, 1), n_steps=2, alpha=1, gamma=1, epsilon=0)
+    for offset in 0, 1:
+        for first in range(0, 3 * 2048, 3):
+            agent.update(first + offset, 0, 1, first + offset + 1, offset == 1)
+    assert agent.q[:, 0].tolist() == [2, 1, 0] * 2048

@@ -198,3 +198,13 @@ def test_nothing_is_learned_until_the_ranges_are_found_and_strays_widen_them():
     assert not agent_after(990).q_values([[0.5], [1.5]]).any()
     assert np.ravel(agent_after(1900).ranges).tolist() == [0.5, 1.5]
     assert np.ravel(agent_after(2100).ranges).tolist() == [1 - 50, 1 + 50]  # They lie 100 away.
+
+
+def test_a_stray_fraction_does_not_erase_a_trained_table():
+    agent = sg.Sarsa(as_floats(gym.make("SarsaGrid-v0"), lambda s: [s], (1,), 15), seed=0)
+    agent.learn(steps=1000)
+    table, odd = agent.q.copy(), [3.0000002]
+    for work in agent.act, agent.predict, lambda x: agent.learn_from([(x, 0, 0, x, True)]):
+        with pytest.raises(ValueError, match="fraction.*round"):
+            work(odd)
+    np.testing.assert_array_equal(agent.q, table)

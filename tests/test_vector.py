@@ -79,3 +79,33 @@ def test_it_learns_the_chain_and_calls_back():
     agent.learn(episodes=500, callback=lambda _, h: seen.append(len(h)), callback_every=101)
     assert seen == [101, 202, 303, 404]
     assert sg.score(agent, gym.make("SarsaChain-v0")).optimal_states == 4
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_masks_in_a_list_of_infos(mode):
+    envs = SyncVectorEnv(
+        [lambda: gym.wrappers.TimeLimit(Strict(["info"]), 3)] * 2, autoreset_mode=mode
+    )
+    assert len(sg.Sarsa(gym.wrappers.vector.DictInfoToList(envs)).learn(episodes=6)) == 6
+
+
+class OnlyLeft(gym.Wrapper):
+    def action_masks(self):
+        return np.arange(4) == 1
+
+    def step(self, action):
+        assert action == 1
+        return self.env.step(action)
+
+
+@pytest.mark.parametrize("kind", [SyncVectorEnv, AsyncVectorEnv])
+def test_a_mask_method_counts_as_it_does_on_one_env(kind):
+    def other_actions():
+        return gym.wrappers.TransformAction(
+            Shifting(["method"]), lambda a: a % 4, gym.spaces.Discrete(8)
+        )
+
+    for make in lambda: OnlyLeft(gym.make("SarsaGrid-v0")), other_actions:
+        envs = kind([make] * 2)
+        assert sg.Sarsa(envs).learn(steps=40).lengths.sum() == 40
+        envs.close()

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -216,6 +217,8 @@ class Agent:
 
     @q.setter
     def q(self, values: ArrayLike) -> None:
+        if not self.q.flags.writeable:
+            raise ValueError(f"{type(self).__name__} computes its own q; teach it with learn_from")
         self.q[:] = values
 
     @property
@@ -418,7 +421,10 @@ class Agent:
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         facts = {"algorithm": self.algorithm, "notes": self.notes}
         facts |= {"first_format": self._first_format, "defaulted": self._trainer.defaulted}
-        return storage.pack(self._answering(), self._trainer.own_loop, **facts), self._env
+        with self._trainer.at_rest():
+            with suppress(ValueError):  # A model that is too large to solve is still worth saving.
+                self._answering()
+            return storage.pack(self._parts, self._trainer.own_loop, **facts), self._env
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
         arrays, env = state

@@ -127,13 +127,16 @@ class TileStore:
             by_state = place.declared and "state" in place.declared.axes
             if by_state and not name.startswith(("alpha.", "weights")):
                 raise ValueError(
-                    f"these settings keep something for each state ({name}), which needs a table, "
-                    "but the observations have tiles; use SarsaLambda with its defaults, "
-                    "or turn them into whole numbers with gymnasium.wrappers.TransformObservation"
+                    "this algorithm or these settings keep something for each state, which needs a "
+                    f"table ({name}), but the observations have tiles; use SarsaLambda with its "
+                    "defaults, or make them whole with gymnasium.wrappers.TransformObservation"
                 )
-        if credit.oldest() > 100_000:
+        oldest = credit.oldest()
+        if self._memory.sizes["tiling"] > 1:  # No entry then takes an earlier one's place.
+            oldest = min(oldest, getattr(credit, "most", 0) + 1)
+        if oldest > 100_000:
             raise ValueError("tiles cannot keep traces that hardly fade; lower lam or gamma")
-        self.states.room = SUMS * (2 + credit.oldest() // SUMS)
+        self.states.room = SUMS * (2 + oldest // SUMS)
 
     def survey(self, observations: list[Any]) -> None:
         """Find the ranges from a log, so that none of it goes to the warm-up."""

@@ -1,9 +1,10 @@
-"""Making sure that Ctrl-C is not lost."""
+"""Making sure that Ctrl-C is not lost, and does no harm."""
 
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 @contextmanager
@@ -32,3 +33,19 @@ def insisting_on_ctrl_c() -> Iterator[Callable[[], None]]:
         yield check
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def holding_ctrl_c() -> Iterator[None]:
+    """Put Ctrl-C off until the end of a change that must not be left half made."""
+    handler, held = signal.getsignal(signal.SIGINT), list[Any]()
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    try:
+        signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])

@@ -52,19 +52,19 @@ def declared(
     return field(default=None, kw_only=True, metadata={"declared": array})
 
 
-def per_state(start: float = 0.0) -> Any:
-    """Declare a field `x[state]`, with the type of `start`. It grows with the table."""
-    return declared(start, "state")
+def per_state(start: float = 0.0, dtype: type = float) -> Any:
+    """Declare a field `x[state]` of floats, ints or bools. It grows with the table."""
+    return declared(start, "state", dtype=dtype)
 
 
-def per_pair(start: float = 0.0) -> Any:
-    """Declare a field `x[state][action]`, with the type of `start`. It grows with the table."""
-    return declared(start, "state", "action")
+def per_pair(start: float = 0.0, dtype: type = float) -> Any:
+    """Declare a field `x[state][action]` of floats, ints or bools. It grows with the table."""
+    return declared(start, "state", "action", dtype=dtype)
 
 
-def per_lane(start: float = 0.0) -> Any:
+def per_lane(start: float = 0.0, dtype: type = float) -> Any:
     """Declare a field `x[step.lane]`: one for each episode under way, as on a vector env."""
-    return declared(start, "lane")
+    return declared(start, "lane", dtype=dtype)
 
 
 class Rows(dict[Any, Any]):

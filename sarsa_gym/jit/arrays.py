@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from numba.core import types
+from numba.core import errors, types
 from numba.extending import lower_builtin, models, register_model
 from numba.np import arrayobj
 
@@ -25,6 +25,10 @@ def _without_wraparound(lowering: Any) -> Any:
             array, index, *rest = signature.args
             args = [args[0], context.cast(builder, args[1], index, types.int64), *args[2:]]
             signature = signature.replace(args=(array, types.uint64, *rest))
+        elif isinstance(signature.args[-1], types.Float) and not isinstance(
+            signature.args[0].dtype, types.Float
+        ):
+            raise errors.TypingError("a float is put in an array of whole numbers")
         return lowering(context, builder, signature, args)
 
     return lower

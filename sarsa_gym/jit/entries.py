@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from sarsa_gym.jit.structs import OPTIONS, Struct, call_on_stack
 
-_PACKAGE = str(Path(__file__).parent.parent)
+_LIBRARIES = Path(__file__).resolve().parent.parent, Path(numba.__file__).resolve().parent
 _FRAME = re.compile(r'File "(.+?)", line (\d+):')
 _BOILERPLATE = re.compile(r"Failed in |- Resolution failure|With argument|No match")
 
@@ -63,7 +63,9 @@ def _explain(report: str) -> str:
     lines = (line.strip() for line in report.splitlines())
     cause = next((line for line in lines if line and not _BOILERPLATE.match(line)), "")
     frames = [(Path(file).resolve(), line) for file, line in _FRAME.findall(report)]
-    theirs = (f"{f.name}, line {n}: " for f, n in frames if not f.is_relative_to(_PACKAGE))
+    theirs = (
+        f"{f.name}, line {n}: " for f, n in frames if not any(map(f.is_relative_to, _LIBRARIES))
+    )
     return (
         f"cannot compile {next(theirs, '')}{re.sub('_[0-9a-f]{32}', '', cause)[:200]}; keep to "
         "numbers, arrays and loops that allocate nothing, or learn on the uncompiled env"

@@ -5,6 +5,8 @@ One that remembers earlier steps does so for each lane, so that episodes never m
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sarsa_gym.core.kernels import Buffer, Setting, declared
 from sarsa_gym.core.protocol import Step
 from sarsa_gym.learning.values import Table
@@ -48,8 +50,7 @@ class Trail(Credit):
 
     def entries(self) -> int:
         """Return the length of the longest trail."""
-        longest: int = max(self.sizes)
-        return longest
+        return int(self.sizes[0] if len(self.sizes) == 1 else np.max(self.sizes))
 
     def cost(self) -> int:
         return min(self.most, self.entries() + 8192)

@@ -35,7 +35,7 @@ class Explorer:
 
     def weigh(self, values: Buffer, legal: Sequence[int], state: int) -> None:
         """Fill `probabilities` with the chance of each legal action."""
-        raise NotImplementedError
+        raise NotImplementedError("an explorer needs a weigh method")
 
     def choose(self, values: Buffer, legal: Sequence[int], state: int) -> int:
         """Draw an action with the chances that `weigh` gives."""

@@ -34,7 +34,7 @@ class Rule:
 
     def target(self, step: Step) -> float:
         """Return the one-step target of a step that did not terminate."""
-        raise NotImplementedError
+        raise NotImplementedError("a rule needs a target method, or an update method")
 
     def update(self, step: Step) -> None:
         """Learn from one step. After termination nothing follows, so the target is the reward."""

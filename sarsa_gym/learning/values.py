@@ -11,6 +11,7 @@ DIVERGED = (
     "the action values are diverging, so learning stopped; lower alpha, lam or gamma, "
     "use replacing traces, or scale the rewards down"
 )
+_HIDDEN = "an action that can be played holds -inf; give such a table as initial_q, not through q"
 
 
 @dataclass(slots=True)
@@ -28,6 +29,8 @@ class Table:
         error = target - value
         value += self.alpha.use(state, action, error) * error
         if not (value > -1e300 and value < 1e300):
+            if values[action] == -inf or target == -inf:
+                raise ValueError(_HIDDEN)
             raise FloatingPointError(DIVERGED)
         values[action] = value
 

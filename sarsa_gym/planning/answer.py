@@ -15,7 +15,7 @@ _NEARLY_ONE = 1 - 1e-7
 
 
 class Tallied:
-    """The counts so far, over some `rows` of the table, which must hold every state in them.
+    """The counts so far: over all `rows` and actions of the table, or else only those in use.
 
     In `model`, an action that was never tried is masked. A state never acted in has one action,
     which stays there and pays a step's mean cost, if any: the unknown must not look like an exit.
@@ -26,8 +26,16 @@ class Tallied:
         states, actions, after, ends, times, paid, squares = (
             np.asarray(getattr(counts, name))[: counts.entries()] for name in names
         )
-        self.rows = rows = np.union1d(states, after) if rows is None else rows
-        tries = counts.tries.array[rows]
+        tries = counts.tries.array[np.union1d(states, after) if rows is None else rows]
+        if rows is None:  # To solve it, each state needs only the columns that it has tried.
+            rows = np.union1d(states, after)
+            places = (tries > 0).cumsum(axis=1, dtype=np.int32) - 1
+            actions, shown = places[np.searchsorted(rows, states), actions], actions
+            self.actions = np.zeros((len(rows), actions.max() + 1), int)  # What each stands for.
+            self.actions[np.searchsorted(rows, states), actions] = shown
+            kept = np.arange(self.actions.shape[1]) <= places[:, -1:]
+            tries = np.take_along_axis(tries, self.actions, axis=1) * kept
+        self.rows = rows
         check_size(*tries.shape)
         self.tried, width = tries > 0, tries.shape[1]
         untried = np.flatnonzero(~self.tried)

@@ -21,12 +21,12 @@ class Counts:
     """
 
     size: Buffer = declared(0, "one", counts="entry")
-    playing: Buffer = per_lane(False)
+    playing: Buffer = per_lane(False, bool)
     starts: Buffer = per_state(0.0)
     way_in: Buffer = _link("state")
     root: Buffer = _link("state", "action")
     tries: Buffer = per_pair(0.0)
-    varied: Buffer = per_pair(False)  # Whether it has more than one outcome.
+    varied: Buffer = per_pair(False, bool)  # Whether it has more than one outcome.
     states: Buffer = declared(0, "entry", indexes="state")
     actions: Buffer = declared(0, "entry", indexes="action")
     next_states: Buffer = declared(0, "entry", indexes="state")

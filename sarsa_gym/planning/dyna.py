@@ -25,7 +25,7 @@ class Dyna:
     planning_steps: Setting[int]
     next_states: Buffer = declared(-1, "state", "action", indexes="state")
     rewards: Buffer = per_pair(0.0)
-    ends: Buffer = per_pair(False)
+    ends: Buffer = per_pair(False, bool)
     states: Buffer = declared(0, "state", indexes="state")  # Those acted in, in the order seen.
     n_states: Buffer = declared(0, "one", counts="state")
     actions: Buffer = declared(0, "state", "action", indexes="action")  # Those tried in each.

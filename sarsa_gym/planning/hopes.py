@@ -31,7 +31,7 @@ class Queue:
     """States, first in and first out, and each at most once."""
 
     ring: Buffer = declared(0, "state", indexes="state")  # ring[s] is the state behind s.
-    waiting: Buffer = per_state(False)
+    waiting: Buffer = per_state(False, bool)
     ends: Buffer = declared(NONE, "two", indexes="state")
 
     def push(self, state: int) -> None:
@@ -60,7 +60,7 @@ class Hopes(Decisive):
     queue: Queue
     gamma: Setting[float]
     scores: Setting[Buffer]
-    met: Buffer = per_state(False)
+    met: Buffer = per_state(False, bool)
     order: Buffer = declared(0, "state", indexes="state")  # The states met, oldest first.
     turn: Buffer = declared(0, "two", counts="state")  # Whose turn it is, and of how many.
     cursor: Buffer = declared(NONE, "one", indexes="entry")  # The next outcome to refresh.

@@ -1,7 +1,8 @@
 """Runs loops in blocks. Ctrl-C, progress, callbacks and growth all happen between them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from sarsa_gym.spaces.numbering import FractionError
 
 RUNAWAY_STEPS = 1_000_000
 _BLOCK_SECONDS = 0.05
+_PLAYING: dict[int, Any] = {}  # The loop that each Python env is in.
 
 
 class Engine:
@@ -25,7 +27,7 @@ class Engine:
 
     def __init__(self, env: Any, seat: Seat, loop: Any, kernel: Any = None) -> None:
         self.seat, self.loop, self.steps = seat, loop, 0  # The steps played so far.
-        self._kernel = kernel or loop
+        self._env, self._kernel = env, kernel or loop
         self._compiled = is_dataclass(loop.task)
         self._block = 64
         self._version = -1
@@ -37,7 +39,7 @@ class Engine:
         """Play to the end. `between` says how many steps the next block may take; 0 stops."""
         loop, seat, taken = self.loop, self.seat, 0
         least_to_come = loop.steps_left if loop.steps_left < UNLIMITED // 2 else 0
-        with insisting_on_ctrl_c() as check:
+        with insisting_on_ctrl_c() as check, self._holding_the_env():
             while (allowed := between()) and not self._kernel.finished:
                 check()
                 if not self._compiled and loop.player is seat.player:
@@ -46,13 +48,34 @@ class Engine:
                         loop.player = crossing.Crossing(seat)
                 try:
                     self.steps += (taken := self._play_block(allowed))
-                except FractionError:
-                    self._start_again_on_tiles()
+                except FractionError as cause:
+                    self._start_again_on_tiles(cause)
 
-    def _start_again_on_tiles(self) -> None:
+    @contextmanager
+    def _holding_the_env(self) -> Iterator[None]:
+        """Refuse to reset an env under another loop, whose episode would go on from elsewhere."""
+        key = id(getattr(self._env, "unwrapped", self._env))
+        if self._compiled or self._env is None:
+            yield
+            return
+        if (other := _PLAYING.get(key)) and getattr(other, "cutoff", not other.finished):
+            raise RuntimeError(
+                "this env is in the middle of an episode of learning; evaluate on a second env"
+            )
+        try:
+            _PLAYING[key] = self.loop
+            yield
+        finally:
+            _PLAYING.pop(key, None)
+            if other:
+                _PLAYING[key] = other
+
+    def _start_again_on_tiles(self, cause: FractionError) -> None:
         loop, seat = self.loop, self.seat
         reseat = loop.player is seat.player or isinstance(loop.player, crossing.Crossing)
-        seat.change_to_tiles()
+        if seat.change_to_tiles is None:
+            raise cause
+        seat.change_to_tiles(cause)
         seat.player.clock.steps -= loop.length
         self.steps, self._version = seat.player.clock.steps - self._steps_before, -1
         loop.player = seat.player if reseat else loop.player
@@ -107,7 +130,8 @@ def play(
             show(log.size if budget.unit == "episode" else engine.steps)
         if callback and (log.size == at_episode or engine.steps == at_step):
             at_episode, at_step = log.size + every[0], engine.steps + every[1]
-            answer = callback(log.history(loop.total, loop.length))
+            log.unfinished = loop.total, loop.length
+            answer = callback(log.history())
             if answer is False or answer is np.False_:
                 return 0
         if log.size == len(log.returns) < total:
@@ -117,4 +141,7 @@ def play(
         return at_step - engine.steps
 
     with progress_bar(total, budget.unit, shown=progress) as show:
-        engine.run(between)
+        try:
+            engine.run(between)
+        finally:
+            log.unfinished = loop.total, loop.length

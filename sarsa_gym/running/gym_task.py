@@ -1,6 +1,7 @@
 """Any Gymnasium env as a Task: calls `reset` and `step`, and checks what they return."""
 
 import math
+import numbers
 import reprlib
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from sarsa_gym.core.protocol import Step
 from sarsa_gym.running.seat import Seat
 from sarsa_gym.spaces.codecs import Integer
-from sarsa_gym.spaces.masks import KEY, mask_in, mask_method
+from sarsa_gym.spaces.masks import KEY, find_mask, mask_method
 
 _NUMBER = (float, int, np.floating, np.integer)
 _RESET_TAKES = ("seed", "options")
@@ -80,11 +81,10 @@ class GymTask:
             self.note_mask(step.next_state, observation, info, step.truncated)
 
     def note_mask(self, state: int, observation: Any, info: Any, truncated: bool) -> None:
-        """Pass on the mask from `info`, or else the observation, or else `action_masks()`."""
+        """Pass on the mask that came with a state."""
         if self.seat.use_masks:
-            self.look_for_masks, from_method = True, False
-            if (mask := info.get(KEY)) is None and (mask := mask_in(observation)) is None:
-                mask, from_method = self.mask_method() if self.mask_method else None, True
+            self.look_for_masks = True
+            mask, from_method = find_mask(observation, info, self.mask_method)
             self.seat.note_mask(state, mask, may_be_empty=truncated, end_to_end=from_method)
 
 
@@ -101,7 +101,7 @@ def read_reward(reward: Any) -> float:
     """Return a reward as a finite float."""
     if not isinstance(reward, _NUMBER):
         values = np.asarray(reward)
-        if values.size != 1 or values.dtype.kind == "U" or reward is None:
+        if values.size != 1 or not isinstance(values.item(), numbers.Number):
             raise ValueError(
                 f"the reward {reprlib.repr(reward)} is not one number; "
                 "reduce a vector to a scalar with gymnasium.wrappers.TransformReward"

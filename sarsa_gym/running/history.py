@@ -18,7 +18,7 @@ class History:
     returns: Floats  # The plain sum of rewards, with no discount.
     lengths: Ints
     truncated: Bools  # Cut off by a time limit or the end of a steps budget, without terminating.
-    unfinished_return: float = 0.0  # In a callback, of the episode under way.
+    unfinished_return: float = 0.0  # Of an episode that is under way, or was broken off.
     unfinished_length: int = 0
 
     @property
@@ -48,6 +48,7 @@ class Log:
     truncated: Buffer
     size: int = 0
     pause_at: int = 0
+    unfinished: tuple[float, int] = (0.0, 0)  # The return and length of the episode under way.
 
     @classmethod
     def for_budget(cls, most_episodes: int) -> Self:
@@ -67,8 +68,8 @@ class Log:
         for name in ("returns", "lengths", "truncated"):
             setattr(self, name, np.pad(getattr(self, name), (0, episodes - self.size)))
 
-    def history(self, unfinished_return: float = 0.0, unfinished_length: int = 0) -> History:
+    def history(self) -> History:
         """Return a view of the episodes so far."""
         size = self.size
         columns = self.returns[:size], self.lengths[:size], self.truncated[:size]
-        return History(*columns, unfinished_return, unfinished_length)
+        return History(*columns, *self.unfinished)

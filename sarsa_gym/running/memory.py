@@ -1,7 +1,9 @@
 """The one owner of a player's state. One walk over its kernels makes, grows, saves and loads it."""
 
 import copy
+import functools
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import is_dataclass
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
@@ -9,10 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sarsa_gym.core import checks
+from sarsa_gym.core.interrupts import holding_ctrl_c
 from sarsa_gym.core.kernels import Declared, Rows, fields_of, is_ours, marks
 from sarsa_gym.core.protocol import Ints
 from sarsa_gym.core.stream import Stream
-from sarsa_gym.running.undeclared import refuse_undeclared
+from sarsa_gym.running.undeclared import assigned_names, refuse_undeclared
 
 _T = TypeVar("_T")
 _NUMBER = (int, float, np.number, np.bool_)
@@ -45,12 +48,14 @@ class Memory:
         self.version = 0  # Changes when an array or a kernel is replaced.
         self.borrower: Any = None  # A Crossing, while compiled code has the numbers.
         self._entries: dict[int, int] = {}  # For each kernel with an "entry" axis, its length.
+        self._safe_steps = 0  # How many more steps all of those are sure to have room for.
 
     def hold(self, path: str, kernel: _T) -> _T:
         """Take charge of a kernel and those inside it, or refuse state that cannot be handled."""
         if id(kernel) in self.kernels:
             return kernel
-        self.kernels[id(kernel)], cls = kernel, type(kernel)
+        cls: type = type(kernel)
+        self.kernels[id(kernel)] = kernel
         if not is_ours(cls):
             refuse_undeclared(kernel)
         for field in fields_of(cls):
@@ -61,7 +66,9 @@ class Memory:
                 if "entry" in place.declared.axes:
                     self._entries[id(kernel)] = _FEWEST_SPARE_ENTRIES
                 self._fit(place)
-            elif "setting" in marks(field.type) or isinstance(value, _UNCHANGING):
+            elif "setting" in marks(field.type) or (
+                isinstance(value, _UNCHANGING) and field.name not in assigned_names(cls)
+            ):
                 continue
             elif isinstance(value, _NUMBER):
                 self.numbers[name] = place
@@ -76,6 +83,11 @@ class Memory:
                 )
         return kernel
 
+    @functools.cached_property
+    def has_lanes(self) -> bool:
+        """Whether anything is kept for each episode under way."""
+        return any(p.declared and "lane" in p.declared.axes for p in self.arrays.values())
+
     def swap(self, path: str, old: Any, new: Any) -> None:
         """Put a new kernel wherever an old one, which has no state, is."""
         self._change()
@@ -88,23 +100,21 @@ class Memory:
 
     def grow(self, **sizes: int) -> None:
         """Make axes at least this long."""
-        self._change()
-        self.sizes |= {axis: max(size, self.sizes.get(axis, 0)) for axis, size in sizes.items()}
-        for place in self.arrays.values():
-            if place.declared:
-                self._fit(place)
+        with holding_ctrl_c() if self.arrays else nullcontext():
+            self._change()
+            self.sizes |= {axis: max(n, self.sizes.get(axis, 0)) for axis, n in sizes.items()}
+            for place in self.arrays.values():
+                if place.declared:
+                    self._fit(place)
 
     def make_room(self, steps: int) -> int:
         """Lengthen lists that are nearly full, and return how many of `steps` they can take."""
-        for key, length in self._entries.items():
-            if length > getattr(self.kernels[key], "most", checks.UNLIMITED):
-                continue
-            used = self.kernels[key].entries()
-            if length - used < (wanted := max(used // 4, min(steps, 2**14), 1)):
-                most = getattr(self.kernels[key], "most", checks.UNLIMITED)
-                self._entries[key] = length = min(used + 2 * wanted, most + 1)
-                self.grow()
-            steps = min(steps, length - used)
+        if steps > self._safe_steps:
+            self._safe_steps = min(
+                (self._room_in(key, steps) for key in self._entries), default=checks.UNLIMITED
+            )
+        steps = min(steps, self._safe_steps)
+        self._safe_steps -= steps
         return steps
 
     def dump(self, **used: int) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -140,7 +150,7 @@ class Memory:
                 raise ValueError(f"it is damaged: {name} {problem}; use another copy")
             corner: Any = (*map(slice, saved.shape), ...)
             np.asarray(place.get())[corner] = saved
-        self.version += 1
+        self.version, self._safe_steps = self.version + 1, 0
 
     def excerpt(self, kernel: _T, states: Ints) -> _T:
         """Return a copy of a kernel to play with, whose state i is the original's `states[i]`."""
@@ -168,6 +178,16 @@ class Memory:
         for kernel in self.kernels.values():
             if isinstance(kernel, Stream):
                 kernel.park()
+
+    def _room_in(self, key: int, steps: int) -> int:
+        most = getattr(self.kernels[key], "most", checks.UNLIMITED)
+        used = self.kernels[key].entries()
+        wanted = max(used // 4, min(steps, 2**14), 16)
+        if most >= self._entries[key] < used + wanted:
+            with holding_ctrl_c():
+                self._entries[key] = min(used + 2 * wanted, most + 1)
+                self.grow()
+        return checks.UNLIMITED if self._entries[key] > most else int(self._entries[key] - used)
 
     def _change(self) -> None:
         self.recall()

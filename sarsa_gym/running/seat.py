@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray  # CPython cannot cache the look-up of `np.ndarray`.
 
+from sarsa_gym.core.interrupts import holding_ctrl_c
 from sarsa_gym.learning.legal import ListedActions
 from sarsa_gym.running.memory import Memory
 from sarsa_gym.spaces.masks import read_mask
-from sarsa_gym.spaces.numbering import Actions
+from sarsa_gym.spaces.numbering import Actions, FractionError
 from sarsa_gym.spaces.points import Points
 
 
@@ -24,7 +25,7 @@ class Seat:
     state_of: Callable[[Any, int], int]  # Takes an observation and its lane.
     actions: Actions
     use_masks: bool
-    change_to_tiles: Callable[[], None] = lambda: None
+    change_to_tiles: Callable[[FractionError], None] | None = None
     last_masks: dict[int, bytes] = field(default_factory=dict)  # To skip one that is unchanged.
 
     @property
@@ -36,8 +37,9 @@ class Seat:
         """Have the player list each state's legal actions from now on."""
         if not self.masked:
             listed = ListedActions(np.arange(self.actions.size, dtype=np.uint32).data)
-            self.memory.swap("legal", self.player.legal, listed)
-            self.player.masked = True
+            with holding_ctrl_c():
+                self.memory.swap("legal", self.player.legal, listed)
+                self.player.masked = True
 
     def note_given_mask(self, state: int, mask: Any, *, may_be_empty: bool) -> None:
         """Take a mask that a user may have left out. If so, a table keeps the state's last one."""

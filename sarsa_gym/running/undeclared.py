@@ -13,7 +13,7 @@ from sarsa_gym.core.kernels import fields_of, is_ours
 def refuse_undeclared(kernel: Any) -> None:
     """Raise TypeError if a user's kernel keeps state outside its fields."""
     cls: type = type(kernel)
-    strays = {*getattr(kernel, "__dict__", ()), *_assigned_names(cls)}
+    strays = {*getattr(kernel, "__dict__", ()), *assigned_names(cls)}
     if strays := strays - {field.name for field in fields_of(cls)}:
         raise TypeError(
             f"{cls.__name__}.{min(strays)} is not a dataclass field, so it could not be saved or "
@@ -22,7 +22,7 @@ def refuse_undeclared(kernel: Any) -> None:
 
 
 @functools.cache
-def _assigned_names(cls: type) -> frozenset[str]:
+def assigned_names(cls: type) -> frozenset[str]:
     """Return what a class's methods assign to on `self`, and fields that lack their @dataclass."""
 
     def names() -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Plays a Gymnasium vector env, with a loop and a lane for each of its envs."""
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +15,9 @@ from sarsa_gym.running.budget import Budget
 from sarsa_gym.running.gym_task import GymTask
 from sarsa_gym.running.history import Log
 from sarsa_gym.running.seat import Seat
-from sarsa_gym.spaces.masks import KEY, mask_in, read_mask
+from sarsa_gym.spaces.masks import KEY, find_mask, mask_method, read_mask
+
+_INFO_KEYS = (KEY, "final_obs", "final_info")
 
 
 class _Port:
@@ -53,13 +56,8 @@ class VectorLoop:
                 f"{type(core).__name__} cannot reset one env alone, as reset_options and "
                 "max_episode_steps need; make it with vectorization_mode='sync'"
             )
-        self._ask_for_masks = (
-            stock
-            and seat.use_masks
-            and env.single_action_space == core.single_action_space
-            and all(core.call("has_wrapper_attr", "action_masks"))
-            and not any(core.call("has_wrapper_attr", "has_action_masks"))
-        )
+        same_actions = env.single_action_space == core.single_action_space
+        self._ask_for_masks = stock and seat.use_masks and same_actions and _has_mask_method(core)
         seat.memory.grow(lane=count)
         self._ports = [_Port(env.single_action_space) for _ in range(count)]
         self._loops = []
@@ -128,11 +126,10 @@ class VectorLoop:
             ]  # fmt: skip
             how = {"options": {**(self._options or {}), "reset_mask": np.array(due)}}
         if any(due):
-            observations, info = self._env.reset(**how)
-            self._seed = None
-            for lane, (port, observation, mask) in enumerate(self._split(observations, info)):
+            result, self._seed = self._env.reset(**how), None
+            for lane, port, observation, info, mask in self._split(*result):
                 if due[lane]:
-                    port.shown, port.mask = (observation, _info_of(info, lane)), mask
+                    port.shown, port.mask = (observation, info), mask
                     port.fresh, port.over = True, False
 
     def _step_envs(self) -> None:
@@ -140,18 +137,18 @@ class VectorLoop:
         space = self._env.single_action_space
         empty: Any = utils.create_empty_array(space, len(actions))
         batch = utils.concatenate(space, actions, empty)
-        observations, rewards, terminated, truncated, info = self._env.step(batch)
-        for lane, (port, observation, mask) in enumerate(self._split(observations, info)):
-            port.shown = last = observation, _info_of(info, lane)
+        observations, rewards, terminated, truncated, infos = self._env.step(batch)
+        for lane, port, observation, info, mask in self._split(observations, infos):
+            port.shown = last = observation, info
             port.mask, port.fresh, port.over = mask, port.over, False
             if port.fresh:  # That was the reset of next-step mode, and no step at all.
                 continue
             flags = bool(terminated[lane]), bool(truncated[lane])
             if any(flags) and self._mode == AutoresetMode.SAME_STEP:
-                final = _info_of(info.get("final_info", {}), lane)
+                final = info.get("final_info", {})
                 if mask is not None:  # It is the new episode's, and an empty one is passed over.
-                    final = final or {KEY: np.zeros(self._seat.actions.size, bool)}
-                port.fresh, last = True, (info["final_obs"][lane], final)
+                    final = {KEY: np.zeros(self._seat.actions.size, bool), **final}
+                port.fresh, last = True, (info["final_obs"], final)
             port.over = any(flags) and not port.fresh
             port.result = last[0], rewards[lane], *flags, last[1]
             if not self._loops[lane].finished:
@@ -162,26 +159,38 @@ class VectorLoop:
         if port.over:
             return actions[0]
         if loop.finished:  # It must go on with the others, so it plays any legal action.
-            masks = port.shown[1].get(KEY), mask_in(port.shown[0]), port.mask
-            mask = next((m for m in masks if m is not None and self._seat.use_masks), None)
-            return actions[
-                int(read_mask(actions.codec, mask, end_to_end=mask is port.mask).argmax())
-            ]
+            mask, joined = find_mask(*port.shown, port.action_masks)
+            mask = mask if self._seat.use_masks else None
+            return actions[int(read_mask(actions.codec, mask, end_to_end=joined).argmax())]
         if loop.cutoff == 0:
             loop.begin_episode()
         return actions[loop.step.action]
 
-    def _split(self, observations: Any, info: dict[str, Any]) -> Any:
-        ask = self._ask_for_masks and KEY not in info
-        masks = self._env.unwrapped.call("action_masks") if ask else [None] * len(self._ports)
+    def _split(self, observations: Any, infos: Any) -> Iterator[tuple[Any, ...]]:
+        """Yield each env's lane, port, observation, info and mask from `action_masks()`."""
+        lanes = range(len(self._ports))
+        if isinstance(infos, dict):  # A wrapper may have made it a list already.
+            wanted = {k: infos[k] for key in _INFO_KEYS for k in (key, f"_{key}") if k in infos}
+            infos = [_share_of(wanted, lane) for lane in lanes]
+        ask = self._ask_for_masks and not all(KEY in info for info in infos)
+        masks = self._env.unwrapped.call("action_masks") if ask else [None] * len(lanes)
         each = utils.iterate(self._env.observation_space, observations)
-        return zip(self._ports, each, masks, strict=True)
+        return zip(lanes, self._ports, each, infos, masks, strict=True)
 
 
-def _info_of(info: dict[str, Any], lane: int) -> dict[str, Any]:
-    if KEY not in info or (f"_{KEY}" in info and not info[f"_{KEY}"][lane]):
-        return {}
-    masks = info[KEY]
-    if isinstance(masks, dict):  # A mask for each part of a Dict action.
-        return {KEY: {name: part[lane] for name, part in masks.items() if str(name)[0] != "_"}}
-    return {KEY: masks[lane]}
+def _has_mask_method(core: Any) -> bool:
+    if isinstance(core, gym.vector.SyncVectorEnv):
+        return mask_method(core.envs[0]) is not None
+    if not all(core.call("has_wrapper_attr", "action_masks")):
+        return False
+    with core.env_fns[0]() as sample:  # The workers' own envs are out of reach.
+        return mask_method(sample) is not None
+
+
+def _share_of(infos: dict[Any, Any], lane: int) -> dict[Any, Any]:
+    """Return one env's part of a vector env's info, where "_key" says who has "key"."""
+    return {
+        key: _share_of(values, lane) if isinstance(values, dict) else values[lane]
+        for key, values in infos.items()
+        if not str(key).startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][lane])
+    }

@@ -29,6 +29,13 @@ def mask_method(env: Any) -> Callable[[], Any] | None:
     return None
 
 
+def find_mask(observation: Any, info: Any, method: Callable[[], Any] | None) -> tuple[Any, bool]:
+    """Return the mask from `info`, the observation or `method`, and whether it was the last."""
+    if (mask := info.get(KEY)) is None and (mask := mask_in(observation)) is None:
+        return method() if method else None, True
+    return mask, False
+
+
 def mask_in(observation: Any) -> Any:
     """Return the mask that an observation or a batch holds, as PettingZoo's do, or None."""
     if isinstance(observation, list) and observation and isinstance(observation[0], Mapping):
@@ -57,7 +64,8 @@ def read_masks(actions: Codec, masks: Any, count: int) -> Bools:
         plain = table.shape == (count, actions.size) and not isinstance(actions, Array)
         if plain and (table.dtype == bool or ((table == 0) | (table == 1)).all()):
             return table.astype(bool, copy=False)
-        return np.array([read_mask(actions, mask) for mask in masks])
+        joined = isinstance(masks, np.ndarray)  # As sb3-contrib passes them.
+        return np.array([read_mask(actions, mask, end_to_end=joined) for mask in masks])
     return np.broadcast_to(read_mask(actions, masks), (count, actions.size))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sarsa_gym.core.interrupts import holding_ctrl_c
 from sarsa_gym.core.protocol import Ints
 from sarsa_gym.spaces import descriptions
 from sarsa_gym.spaces.codecs import NOT_A_MEMBER, Choice, Integer, Product
@@ -17,8 +18,15 @@ _DENSE_CELLS = 1_000_000  # Past this, spaces other than Discrete get their rows
 _FIRST_ROWS = 29
 
 
-class FractionError(Exception):
+class FractionError(ValueError):
     """Floats that had been whole numbers so far are not, so they need tiles."""
+
+    def __str__(self) -> str:
+        return (
+            f"the observation {reprlib.repr(self.args[0])} has a fraction, but this agent has "
+            "learned a table of whole numbers; round the observations, or train a new agent with "
+            "features=Tiles()"
+        )
 
 
 class Actions:
@@ -132,6 +140,8 @@ class Numbering(Observations):
         if (row := self.known.get(self.key(observation))) is not None:
             return row
         key = self.checked(observation)
+        if self.known and not self.codec.is_whole(key):
+            raise FractionError(observation)
         return self.known.setdefault(key, self.codec.index(key)) if self.dense else len(self.known)
 
     def admit(self, observation: Any, lane: int = 0) -> int:
@@ -139,7 +149,7 @@ class Numbering(Observations):
         row = self.find(observation)
         if not self.dense and row == len(self.known):
             if not self.codec.is_whole(key := self.key(observation)):
-                raise FractionError
+                raise FractionError(observation)
             if row + 1 == self.room:
                 self._double()
             self.known[key] = row
@@ -163,5 +173,6 @@ class Numbering(Observations):
                 f"{len(self):,} states with {self._n_actions:,} actions fill the table's limit of "
                 f"{MAX_CELLS:,} values; give the agent coarser observations"
             )
-        self.grow(room)
-        self.room = room
+        with holding_ctrl_c():
+            self.grow(room)
+            self.room = room

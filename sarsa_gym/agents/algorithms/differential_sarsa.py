@@ -5,6 +5,7 @@ from typing import Any
 
 from sarsa_gym.agents.agent import Agent
 from sarsa_gym.agents.settings import Settings, setting
+from sarsa_gym.agents.training.logs import Transition
 from sarsa_gym.core import checks
 from sarsa_gym.core.kernels import Setting
 from sarsa_gym.core.protocol import Step
@@ -60,6 +61,12 @@ class DifferentialSarsa(Agent, algorithm="differential_sarsa"):
 
     rule_type, settings_type = DifferentialRule, DifferentialSettings
     unused_settings = ("gamma",)
+
+    def _arranged(self, rows: list[Transition]) -> list[Transition]:
+        for number, row in enumerate(rows, 1):
+            if row.terminated:
+                raise ValueError(f"row {number}: {_ENDED}")
+        return rows
 
     def make_rule(self, **parts: Any) -> Rule:
         return DifferentialRule(**parts, beta=vars(self.settings)["beta"] or 0.0)

@@ -16,7 +16,7 @@ from sarsa_gym.learning.values import Table
 class FirstVisits(NSteps):
     """At an episode's end, each pair moves towards the return that followed its first visit."""
 
-    met: Buffer = per_pair(False)
+    met: Buffer = per_pair(False, bool)
 
     def flush(self, states: Buffer, actions: Buffer, returns: Buffer, size: int) -> None:
         for age in range(size):

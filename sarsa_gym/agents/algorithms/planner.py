@@ -85,10 +85,14 @@ class Planner(Agent, algorithm="planner"):
     def _answering(self) -> Parts:
         rule: Any = self.rule
         if not rule.answered:
-            tallied = Tallied(rule.explorer.counts)
-            q = tallied.best_values(self.settings.gamma, cautious=rule.logged)
-            acted = tallied.tried.any(axis=1)
-            rule.q.array[tallied.rows[acted]], rule.answered = q[acted], True
+            with self._trainer.at_rest():
+                tallied = Tallied(rule.explorer.counts)
+                q = tallied.best_values(self.settings.gamma, cautious=rule.logged)
+                states, places = np.nonzero(tallied.tried)
+                rule.q.array[tallied.rows[np.unique(states)]] = -np.inf
+                columns = tallied.actions[states, places]
+                rule.q.array[tallied.rows[states], columns] = q[states, places]
+                rule.answered = True
         return self._parts
 
     def _arranged(self, rows: list[Transition]) -> list[Transition]:

@@ -54,7 +54,7 @@ def unpack(parts: Parts, own_loop: OwnLoop, header: dict[str, Any], arrays: dict
     if "legal.counts" in arrays:
         parts.seat.expect_masks()
         parts.seat.last_masks.clear()
-    memory.grow(lane=checks.integer("lanes", header["lanes"], 1, 100 * MAX_OPEN_EPISODES))
+    memory.grow(lane=checks.integer("lanes", header["lanes"], 1, 10 * MAX_OPEN_EPISODES))
     if parts.settings.features:
         memory.grow(handle=len(arrays["q.coded"]))
     memory.load(header["numbers"], arrays, **parts.store.in_use)
@@ -63,7 +63,7 @@ def unpack(parts: Parts, own_loop: OwnLoop, header: dict[str, Any], arrays: dict
     for lane, key, state, action in header["waiting"]:
         lane = checks.integer("a lane", lane, 1, memory.sizes["lane"] - 1)
         state = checks.integer("a lane's state", state, 0, memory.sizes["handle"] - 1)
-        own_loop.waiting[lane] = Waiting(_key(key), state, action)
+        own_loop.wait(lane, Waiting(_key(key), state, action))
 
 
 def header_of(arrays: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def reading(path: PathLike) -> Iterator[dict[str, Any]]:
         yield arrays
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None
-    except (LookupError, TypeError, AttributeError, OverflowError) as error:
+    except (LookupError, TypeError, OverflowError) as error:
         raise ValueError(
             f"cannot load {path}: it is damaged ({error!r}); use another copy"
         ) from None

@@ -9,6 +9,7 @@ from sarsa_gym.core.protocol import Step
 from sarsa_gym.running.gym_task import read_flag, read_reward
 from sarsa_gym.running.seat import Seat
 from sarsa_gym.spaces.masks import KEY, mask_in, read_mask
+from sarsa_gym.spaces.numbering import FractionError
 
 _FORM = "(observation, action, reward, next_observation, terminated[, truncated])"
 
@@ -50,10 +51,10 @@ def read(source: Any, seat: Seat) -> list[Transition]:
     return rows
 
 
-def is_whole(rows: list[Transition], seat: Seat) -> bool:
-    """Say whether no observation has a fraction in it."""
-    keys = {key for row in rows for key in (row.key, row.next_key)}
-    return all(map(seat.states.codec.is_whole, keys))
+def fraction_in(rows: list[Transition], seat: Seat) -> FractionError | None:
+    """Return the error for an observation that has a fraction, if there is one."""
+    codec, keys = seat.states.codec, {key for row in rows for key in (row.key, row.next_key)}
+    return next((FractionError(codec.member(k)) for k in keys if not codec.is_whole(k)), None)
 
 
 class Replay:

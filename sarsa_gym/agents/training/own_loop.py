@@ -1,6 +1,7 @@
 """Steps that users bring themselves, each joined to the episode that it continues."""
 
-from itertools import count
+import heapq
+import warnings
 from typing import Any, NamedTuple
 
 from sarsa_gym.core.protocol import Step
@@ -8,7 +9,7 @@ from sarsa_gym.running.gym_task import read_flag, read_reward
 from sarsa_gym.running.seat import Seat
 from sarsa_gym.spaces.masks import mask_in
 
-MAX_OPEN_EPISODES = 1_000
+MAX_OPEN_EPISODES = 20_000
 
 
 class Waiting(NamedTuple):
@@ -20,12 +21,13 @@ class Waiting(NamedTuple):
 
 
 class OwnLoop:
-    """Gives each open episode a lane. Lane 0 is left to `learn`, whose callback may call this."""
+    """Gives each open episode a lane. Lane 0 is `learn`'s, and serves if nothing needs lanes."""
 
     def __init__(self, seat: Seat) -> None:
         self.waiting: dict[int, Waiting] = {}  # By lane, the longest idle first.
-        self.first_lane = 1
-        self._seat = seat
+        self._seat, self._lanes_at = seat, dict[Any, dict[int, None]]()  # By key, in that order.
+        self._free: list[int] = []  # A heap.
+        self._next_lane = 1
 
     def act(self, observation: Any, mask: Any) -> Any:
         """Return an exploring action."""
@@ -50,39 +52,66 @@ class OwnLoop:
             seat.player.rule.values.allow(step.next_state, step.next_action)
         seat.memory.make_room(1)
         seat.player.observe(step)
-        self.waiting.pop(step.lane, None)
-        if step.terminated or step.truncated:
+        over = step.terminated or step.truncated
+        if step.lane in self.waiting:
+            self._stop_waiting(step.lane, free=over)
+        if over:
             return None
-        self.waiting[step.lane] = Waiting(states.key(after), step.next_state, step.next_action)
+        if step.lane > 0:
+            self.wait(step.lane, Waiting(states.key(after), step.next_state, step.next_action))
         return seat.actions[step.next_action]
+
+    def wait(self, lane: int, place: Waiting) -> None:
+        """Note where a lane's episode has got to."""
+        self.waiting[lane] = place
+        self._lanes_at.setdefault(place.key, {})[lane] = None
 
     def close_all(self, first_lane: int = 1) -> None:
         """Drop every open episode, and leave the lanes below `first_lane` alone from now on."""
         self.waiting.clear()
-        self.first_lane = first_lane
+        self._lanes_at.clear()
+        self._free, self._next_lane = [], first_lane
         for lane in range(self._seat.memory.sizes["lane"]):
             self._seat.player.rule.credit.forget(lane)
 
     def _join(self, step: Step, observation: Any) -> None:
         """Take the latest episode that waits here, by preference with this action, or a new one."""
-        key, waiting, memory = self._seat.states.key(observation), self.waiting, self._seat.memory
-        found = None
-        for lane, place in reversed(waiting.items()):
-            if place.key == key and place.action == step.action:
-                found = lane
-                break
-            if place.key == key and found is None:
-                found = lane
-        if found is not None:
-            step.lane, step.state = found, waiting[found].state
+        seat, waiting = self._seat, self.waiting
+        if here := self._lanes_at.get(seat.states.key(observation)):
+            fitting = (lane for lane in reversed(here) if waiting[lane].action == step.action)
+            step.lane = next(fitting, next(reversed(here)))
+            step.state = waiting[step.lane].state
             return
-        if len(waiting) == MAX_OPEN_EPISODES:
-            del waiting[next(iter(waiting))]
-        step.lane = next(lane for lane in count(self.first_lane) if lane not in waiting)
-        if step.lane >= memory.sizes["lane"]:
-            memory.grow(lane=2 * step.lane)
-        self._seat.player.rule.credit.forget(step.lane)
-        step.state = self._seat.state_of(observation, step.lane)
+        if seat.memory.has_lanes:
+            step.lane = self._free_lane()
+            seat.player.rule.credit.forget(step.lane)
+        step.state = seat.state_of(observation, step.lane)
+
+    def _free_lane(self) -> int:
+        """Return the lowest lane in which no episode waits."""
+        if len(self.waiting) >= MAX_OPEN_EPISODES:
+            self._stop_waiting(next(iter(self.waiting)))
+            warnings.warn(
+                f"over {MAX_OPEN_EPISODES:,} episodes are open, so the oldest are dropped; "
+                "pass truncated=True with the last step of one that you break off",
+                stacklevel=6,
+            )
+        while not self._free or self._free[0] in self.waiting:
+            if self._free:
+                heapq.heappop(self._free)
+            else:
+                self._free, self._next_lane = [self._next_lane], self._next_lane + 1
+        if self._free[0] >= self._seat.memory.sizes["lane"]:
+            self._seat.memory.grow(lane=2 * self._free[0])
+        return self._free[0]
+
+    def _stop_waiting(self, lane: int, *, free: bool = True) -> None:
+        if free and lane < self._next_lane and self._free[:1] != [lane]:
+            heapq.heappush(self._free, lane)
+        key = self.waiting.pop(lane).key
+        del self._lanes_at[key][lane]
+        if not self._lanes_at[key]:
+            del self._lanes_at[key]
 
     def _note_mask(self, state: int, observation: Any, mask: Any, *, may_be_empty: bool) -> None:
         mask = mask_in(observation) if mask is None else mask

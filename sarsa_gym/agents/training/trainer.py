@@ -24,6 +24,8 @@ from sarsa_gym.running.history import Log
 from sarsa_gym.spaces.numbering import FractionError
 from sarsa_gym.spaces.tiles import Tiles
 
+_WORTH_KEEPING = 1000  # Steps from earlier calls. A change to tiles never drops so many.
+
 
 class Trainer:
     """Owns an agent's parts, and lets one caller at a time change them."""
@@ -36,7 +38,7 @@ class Trainer:
         self._agent, self._lock = weakref.proxy(agent), threading.RLock()
         self.defaulted: list[str] = []  # The settings that the user left to us.
         self.log, self.busy = Log.for_budget(0), False
-        self.rewarded = False
+        self.rewarded, self._steps_at_stake = False, 0
 
     def build(self, spaces: Any, settings: Settings, seed: int) -> None:
         """Make the parts, as new."""
@@ -45,7 +47,7 @@ class Trainer:
             weakref.proxy(self),
         )
         self.parts.assemble(self._agent)
-        self.parts.seat.change_to_tiles = lambda: trainer._change_to_tiles()
+        self.parts.seat.change_to_tiles = lambda cause: trainer._change_to_tiles(cause)
         self.own_loop = OwnLoop(self.parts.seat)
 
     def play(
@@ -71,8 +73,8 @@ class Trainer:
         """Learn from a checked log."""
         with self._session():
             seat = self.parts.seat
-            if not self.parts.settings.features and not logs.is_whole(rows, seat):
-                self._change_to_tiles()
+            if not self.parts.settings.features and (odd := logs.fraction_in(rows, seat)):
+                self._change_to_tiles(odd)
             if isinstance(self.parts.store, TileStore):
                 self.parts.store.survey([seat.states.codec.member(row.key) for row in rows])
             Engine(None, seat, logs.Replay(rows, seat)).run(lambda: UNLIMITED)
@@ -83,8 +85,9 @@ class Trainer:
         try:
             self.parts.memory.recall()
             return work(self.own_loop, *arguments)
-        except FractionError:
-            self._change_to_tiles()
+        except FractionError as cause:
+            self._steps_at_stake = self.parts.clock.steps
+            self._change_to_tiles(cause)
             return work(self.own_loop, *arguments)
         finally:
             self._lock.release()
@@ -105,10 +108,20 @@ class Trainer:
         message = f"no reward has been seen, so nothing has been learned; {advice}"
         warnings.warn(message, stacklevel=4)
 
-    def _acquire(self) -> None:
-        if not self._lock.acquire(blocking=False):
+    @contextmanager
+    def at_rest(self) -> Iterator[None]:
+        """Keep other threads from learning while the whole agent is read."""
+        self._acquire(wait=not self.busy)
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def _acquire(self, *, wait: bool = False) -> None:
+        if not self._lock.acquire(blocking=wait):
             raise RuntimeError(
-                "another thread is learning on this agent; give each thread an agent of its own"
+                "another thread is learning on this agent; give each thread an agent of its own, "
+                "and save from a callback"
             )
 
     @contextmanager
@@ -119,7 +132,7 @@ class Trainer:
             self._lock.release()
             raise RuntimeError("learn cannot be called from its own callback")
         try:
-            self.busy = True
+            self.busy, self._steps_at_stake = True, self.parts.clock.steps
             self.own_loop.close_all(lanes)
             yield
         finally:
@@ -127,8 +140,10 @@ class Trainer:
             self._lock.release()
             self.own_loop.close_all()
 
-    def _change_to_tiles(self) -> None:
+    def _change_to_tiles(self, cause: FractionError) -> None:
         """Start again, now that floats which were whole numbers have turned out not to be."""
+        if self._steps_at_stake >= _WORTH_KEEPING:
+            raise cause
         old, own_loop = self.parts, self.own_loop
         given = {k: v for k, v in vars(old.settings).items() if k not in self.defaulted}
         try:
@@ -138,8 +153,8 @@ class Trainer:
             raise
         self.parts.take_over(old)
         self.own_loop = own_loop
-        own_loop.waiting.clear()
-        if old.clock.steps >= 1000:
+        own_loop.close_all(old.memory.sizes["lane"])
+        if old.clock.steps >= _WORTH_KEEPING:
             warnings.warn(
                 f"after {old.clock.steps:,} steps of whole numbers, an observation has a fraction, "
                 "so learning starts again on tiles; give features=Tiles() to use them at once",
