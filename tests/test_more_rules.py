@@ -128,3 +128,9 @@ def test_dyna_remembers_that_a_step_terminated():
     agent = sg.QLearning(blank(2, 1), alpha=1, planning_steps=1, initial_q=[[0], [100]])
     agent.update(0, 0, 3, 1, True)
     assert agent.q[0, 0] == 3
+
+
+def test_double_q_learnings_defaults_cross_the_cliff():
+    agent = sg.DoubleQLearning(sg.compile(gym.make("CliffWalking-v1")), seed=0)
+    agent.learn(steps=300_000)
+    assert sg.score(agent, agent.env).exact_return == -13

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -25,6 +25,8 @@ def setting(default: Any, doc: str) -> Any:
 @dataclass(frozen=True, eq=False)
 class Settings:
     """The settings that all algorithms share. An algorithm with more subclasses this."""
+
+    default_epsilon: ClassVar[Schedule | None] = None  # For an algorithm that optimism fails.
 
     alpha: float | Schedule | None = setting(None, "step size: a number in (0, 1] or a schedule")
     gamma: float = setting(0.99, "discount, from 0 to 1")
@@ -105,7 +107,8 @@ class Settings:
     def exploration(self) -> float | Schedule | None:
         """The temperature or epsilon, or None for the default explorer, which has neither."""
         rate = self.epsilon if self.temperature is None else self.temperature
-        return _TILES_EPSILON if rate is None and self.features else rate
+        usual = _TILES_EPSILON if self.features else self.default_epsilon
+        return usual if rate is None else rate
 
     def to_data(self) -> dict[str, Any]:
         """Return the settings with each schedule, and the tiles, as a dict."""

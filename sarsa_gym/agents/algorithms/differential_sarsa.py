@@ -10,7 +10,7 @@ from sarsa_gym.core import checks
 from sarsa_gym.core.kernels import Setting
 from sarsa_gym.core.protocol import Step
 from sarsa_gym.learning.rule import Rule
-from sarsa_gym.learning.schedules import Inverse, Schedule
+from sarsa_gym.learning.schedules import Inverse
 
 _ENDED = "the episode terminated, but DifferentialSarsa is for tasks with no end; use Sarsa"
 _FOLLOWING = 0.01
@@ -42,18 +42,14 @@ class DifferentialRule(Rule):
 class DifferentialSettings(Settings):
     """The shared settings without a discount, and `beta`."""
 
+    default_epsilon = Inverse(1, 300, 0.5, per="visit")  # Optimism needs a discount or an end.
+
     gamma: float = 1.0
     beta: float | None = setting(None, "step size of the mean reward (differential_sarsa)")
 
     def __post_init__(self) -> None:
         self._set(beta=None if self.beta is None else checks.positive("beta", self.beta, 1))
         super().__post_init__()
-
-    @property
-    def exploration(self) -> float | Schedule:
-        """By default epsilon-greedy, as optimism needs a discount or an end."""
-        given = super().exploration
-        return Inverse(1, 300, 0.5, per="visit") if given is None else given
 
 
 class DifferentialSarsa(Agent, algorithm="differential_sarsa"):

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from math import inf
 
 from sarsa_gym.agents.agent import Agent
+from sarsa_gym.agents.settings import Settings
 from sarsa_gym.core.kernels import Buffer, per_pair
 from sarsa_gym.core.protocol import Step
 from sarsa_gym.learning.rule import Rule
+from sarsa_gym.learning.schedules import Inverse, Schedule
 
 
 @dataclass(slots=True, kw_only=True)
@@ -40,7 +42,16 @@ class DoubleQRule(Rule):
         return value
 
 
+class DoubleQSettings(Settings):
+    """Each table must learn every action, which optimism's single try of a bad one prevents."""
+
+    default_epsilon = Inverse(1, 300, 0.5, per="visit")
+
+    def default_alpha(self) -> Schedule:
+        return Inverse(0.3, 30, 0.75, per="reversal")
+
+
 class DoubleQLearning(Agent, algorithm="double_q_learning"):
     """Q-learning without its bias towards actions whose rewards are noisy. See `Agent`."""
 
-    rule_type = DoubleQRule
+    rule_type, settings_type = DoubleQRule, DoubleQSettings
