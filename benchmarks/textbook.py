@@ -1,6 +1,9 @@
 """The study files of agents/, at full size, through the command line."""
 
+import csv
 import json
+import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,25 @@ def run(name: str, c_rate: float) -> dict[str, dict[str, Any]]:
     return {line["label"]: line for line in result["summary"]}
 
 
+def lengths() -> None:
+    """Print the mean steps in some episodes of the figures that plot those."""
+    for name, episodes in (
+        ("figure-6.5", (1, 20, 100, 300)),
+        ("figure-8.2", (2, 3, 5, 10, 25, 50)),
+        ("figure-10.2", (10, 100, 200, 500)),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = ["study", name, "--output", folder]
+            seconds, *_ = fresh_process(f"from sarsa_gym.cli import main; main({arguments})")
+            curves = defaultdict(list)
+            with Path(folder, "lengths.csv").open(encoding="utf-8-sig") as file:
+                for line in csv.DictReader(file):
+                    curves[line["label"]].append(float(line["mean"]))
+        heading(f"{name}, in {seconds:.0f} s", "Episode", *map(str, episodes))
+        for label, means in curves.items():
+            row(label, *(f"{means[episode - 1]:.4g}" for episode in episodes))
+
+
 def main() -> None:
     steps = 200_000_000
     c_rate = steps / timed(c_job(gym.make("CliffWalking-v1"), steps))
@@ -38,6 +60,7 @@ def main() -> None:
         print(
             f"Example 6.6, {label}: {line['mean']:.1f}; median greedy path {line['exact_median']}"
         )
+    lengths()
     alphas = 0.1, 0.5, 0.9, 1
     heading("Figure 6.3", "Alpha", *map(str, alphas))
     for kind, lines in zip(("Interim", "Asymptotic"), figure, strict=True):

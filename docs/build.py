@@ -50,7 +50,7 @@ def _entry(name: str, thing: Any) -> Iterator[str]:
     elif "__init__" in vars(thing):
         yield f"`{name}({_parameters(thing.__init__)})`"
     yield _text(thing)
-    for key, member in vars(thing).items():
+    for key, member in sorted(vars(thing).items()):
         function = getattr(member, "__func__", member)
         if key[0] != "_" and inspect.isfunction(function) and function.__doc__:
             yield from (f"### `{name}.{key}({_parameters(function)})`", _text(function))

@@ -45,7 +45,9 @@ def loop():
 @pytest.mark.parametrize("budget", BUDGETS)
 def test_scoring_changes_no_run_of_any_algorithm(budget):
     def study(**how):
-        return sg.study("SarsaGrid-v0", OURS, runs=2, **budget, **how)
+        # No episode of the queue terminates, so every algorithm can take it.
+        queue = {"env_args": {"servers": 3, "max_episode_steps": 12}}
+        return sg.study("SarsaQueue-v0", OURS, runs=2, **queue, **budget, **how)
 
     scored = study(evaluate=2, exact=True, checkpoints=4)
     np.testing.assert_equal(learning(scored), learning(study()))

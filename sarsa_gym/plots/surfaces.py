@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sarsa_gym.agents.agent import Agent, parts_of
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
+from sarsa_gym.display.names import Names
 from sarsa_gym.plots import style
 from sarsa_gym.plots.reading import points_of
 from sarsa_gym.spaces.codecs import Array, Codec, Integer, Product
@@ -63,11 +64,12 @@ def surface(
         ax.figure.colorbar(image, ax=ax, label="Value of the best action")
     marked = (slice(_PIXELS_PER_MARK // 2, None, _PIXELS_PER_MARK),) * 2
     actions = (answers.argmax(axis=2) if has_values else answers.astype(int))[marked]
-    entries = []
+    entries, names = [], Names.of(getattr(values, "env", None)).actions
     for action in np.unique(actions).tolist():
         x, y = points[marked][actions == action][:, [across, up]].T
         look: Any = style.line(action, marked=True) | {"linestyle": "none"}
-        entries.append((ax.plot(x, y, **look, mec="white", mew=0.6, ms=7)[0], f"action {action}"))
+        name = str(names[action]) if action < len(names) else f"action {action}"
+        entries.append((ax.plot(x, y, **look, mec="white", mew=0.6, ms=7)[0], name))
     others = [f"[{d}] = {value:z.3g}" for d, value in enumerate(held) if d not in (across, up)]
     ax.set(
         xlim=(low[across], high[across]),
