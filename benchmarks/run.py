@@ -13,6 +13,7 @@ SECTIONS = (
     "plain",
     "compiled",
     "studies",
+    "features",
     "startup",
     "sizes",
     "textbook",

@@ -166,3 +166,11 @@ def test_dask_even_when_a_worker_is_killed(tmp_path):
     for result in results:
         np.testing.assert_equal(result.scores(), expected.scores())
     np.testing.assert_equal(*(vars(result["a"].curve) for result in compiled))
+
+
+def test_a_planner_learns_from_a_dataframe():
+    import pandas as pd
+
+    agent = sg.Planner(observation_space=ROW, action_space=ROW, gamma=0.5)
+    agent.learn_from(pd.DataFrame([(0, 2, 1.0, 1, False), (1, 3, 4.0, 2, True)]))
+    assert (agent.q[0, 2], agent.q[1, 3]) == (3, 4)
