@@ -9,7 +9,6 @@ import numpy as np
 from sarsa_gym.core import checks
 from sarsa_gym.core.protocol import Floats
 from sarsa_gym.learning import schedules
-from sarsa_gym.learning.optimism import STEP_SCALE
 from sarsa_gym.learning.schedules import Inverse, Schedule
 from sarsa_gym.spaces.tiles import Tiles
 
@@ -77,9 +76,13 @@ class Settings:
         if self.features:
             lone = self.steps_back == 1
             return Inverse(min(1, 3 / self.steps_back), 300 if lone else 50, 0.5, per="visit")
-        if self.exploration is None and not self.overshoots:
-            return Inverse(1, STEP_SCALE, 0.75, per="reversal")
         start = max(self.first_alpha, 0.02)
+        if self.exploration is None:
+            known = np.asarray(self.initial_q)[np.isfinite(self.initial_q)]
+            if (known != known[:1]).any():  # Large steps would wipe out a warm start.
+                start = min(start, 0.05)
+            elif not self.overshoots:  # Below 1, so that a value outlasts one exploring A'.
+                return Inverse(0.7, 4, 0.75, per="reversal")
         # Whatever its start, it falls to the same curve.
         return Inverse(start, 1.5 * start ** (-4 / 3), 0.75, per="reversal")
 
