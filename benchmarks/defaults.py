@@ -1,89 +1,142 @@
-"""How good the default settings are: the exact return of the greedy policy, over ten seeds."""
+"""How well the default settings learn: the tables of docs/learning.md."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from measure import heading, random_edges, random_lake, random_map, row
+from door_key import DoorKey
+from measure import heading, row
+from tasks import TASKS
+from trials import SEEDS, Trial, train, trial
+from unseen_tasks import UNSEEN
+from wide_tasks import WIDE
 
 import sarsa_gym as sg
 from sarsa_gym.evaluation.exact import Judge
 
-MILLION, EARLY = {"steps": 1_000_000}, {"episodes": 10_000}
+BUDGETS = 100_000, 1_000_000
+EPSILON_GREEDY = partial(sg.Sarsa, epsilon=sg.Inverse(0.3, 250, 0.5, per="visit"))
+AGENTS: dict[str, Callable[..., sg.Agent]] = {
+    "`Sarsa`": sg.Sarsa,
+    "`ExpectedSarsa`": sg.ExpectedSarsa,
+    "`QLearning`": sg.QLearning,
+    "`SarsaLambda`": sg.SarsaLambda,
+    '`SarsaLambda`, `trace="accumulating"`': partial(sg.SarsaLambda, trace="accumulating"),
+    '`SarsaLambda`, `trace="true_online"`': partial(sg.SarsaLambda, trace="true_online"),
+    "`QLambda`": sg.QLambda,
+    "`DoubleQLearning`": sg.DoubleQLearning,
+    "`Sarsa`, `n_steps=4`": partial(sg.Sarsa, n_steps=4),
+    "`Sarsa`, `planning_steps=5`": partial(sg.Sarsa, planning_steps=5),
+    "`MonteCarlo`": sg.MonteCarlo,
+    "`Sarsa`, ε-greedy": EPSILON_GREEDY,
+}
 
 
-def report(
-    name: str, env: Any, budget: dict[str, int], score: Callable[[sg.Agent], float], best: float
-) -> None:
-    returns = []
-    for seed in range(10):
-        agent = sg.Sarsa(env, seed=seed)
-        agent.learn(**budget)
-        returns.append(score(agent))
-    ((unit, amount),) = budget.items()
-    row(name, f"{amount:,} {unit}", *(f"{x:.4g}" for x in (np.median(returns), min(returns), best)))
+def figure(value: float) -> str:
+    text = f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 5) + 0.0:.4g}"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
-def report_known(name: str, env: gym.Env[Any, Any], budget: dict[str, int]) -> None:
-    judge = Judge.of(env)
-    report(name, sg.compile(env), budget, judge.exact_return, judge.optimal_return())
+def marked(task: Trial, value: float) -> str:
+    """Return a figure, with a star if it leaves the task unsolved."""
+    return figure(value) + ("" if task.solved_by(value) else "\\*")
 
 
-def report_blackjack(budget: dict[str, int]) -> None:
-    judge = Judge.of(env := gym.make("Blackjack-v1"))
-    report("Blackjack-v1", env, budget, judge.exact_return, judge.optimal_return())
+def late_return(history: sg.History) -> float:
+    """Return the mean return in the last fifth of the steps, less the episode that was cut off."""
+    late = history.lengths.cumsum() > 0.8 * history.lengths.sum()
+    return float(history.returns[late][:-1].mean())
 
 
-def share_optimal(env_id: str, episodes: int, runs: int = 2000) -> None:
-    env = sg.compile(gym.make(env_id))
-    judge, best, optimal = Judge.of(env), sg.solve(env.mdp, gamma=0.99), 0
-    for seed in range(runs):
-        agent = sg.Sarsa(env, seed=seed)
-        agent.learn(episodes=episodes)
-        optimal += (best.q[np.arange(len(best.v)), judge.policy(agent)] >= best.v - 1e-9).all()
-    row(env_id, f"{episodes:,}", f"{optimal / runs:.2%} of {runs:,}")
+def each_task() -> None:
+    columns = "100,000 steps", "1,000,000 steps", "Worst seed", "While learning", "ε-greedy"
+    heading("The 22 tasks", "Task", "Optimum", *columns)
+    for name in TASKS:
+        task, runs = trial(name), []
+        for seed in SEEDS:
+            agent = sg.Sarsa(task.env, seed=seed)
+            scores = [task.score(train(agent, steps)) for steps in BUDGETS]
+            runs.append([*scores, late_return(agent.history)])
+        early, final, late = np.median(runs, axis=0)
+        plain = np.median(task.returns(EPSILON_GREEDY, BUDGETS[1:]))
+        values = early, final, min(run[1] for run in runs), late, plain
+        row(name, figure(task.optimum), *(marked(task, value) for value in values))
+
+
+def each_agent() -> None:
+    heading("Tasks solved", "Agent", "100,000 steps", "1,000,000 steps", "Single runs")
+    for label, make in AGENTS.items():
+        results = [(trial(name), trial(name).returns(make, BUDGETS)) for name in TASKS]
+        solved = sum(task.solved_by(np.median(runs, axis=0)) for task, runs in results)
+        single = np.mean([task.solved_by(runs[:, -1]) for task, runs in results])
+        row(label, *solved, f"{single:.1%}")
+
+
+def beside_epsilon(title: str, tasks: Mapping[str, Callable[[], Trial]]) -> None:
+    budgets = 10_000, *BUDGETS
+    heading(title, "Task", "Optimum", *(f"{steps:,} steps" for steps in budgets), "Worst seed")
+    for name, make in tasks.items():
+        task = make()
+        ours, plain = (task.returns(agent, budgets) for agent in (sg.Sarsa, EPSILON_GREEDY))
+        medians = zip(np.median(ours, axis=0), np.median(plain, axis=0), strict=True)
+        pairs = *medians, (ours[:, -1].min(), plain[:, -1].min())
+        row(name, figure(task.optimum), *(f"{marked(task, a)} ({figure(b)})" for a, b in pairs))
+
+
+def cards_and_door() -> None:
+    heading("Blackjack and MiniGrid", "Task", "Budget", "Median", "Worst seed")
+    cards, room = gym.make("Blackjack-v1"), DoorKey()
+    judge = Judge.of(cards)
+    model = Trial.of(judge.mdp, None)
+    for name, env, score, unit, amount in (
+        ("Blackjack-v1", cards, judge.exact_return, "episodes", 10_000),
+        ("Its exact model", model.env, model.score, "steps", 1_000_000),
+        ("DoorKey-5x5", room, room.score, "steps", 500_000),
+    ):
+        returns = []
+        for seed in SEEDS:
+            agent = sg.Sarsa(env, seed=seed)
+            agent.learn(**{unit: amount})
+            returns.append(score(agent))
+        row(name, f"{amount:,} {unit}", figure(np.median(returns)), figure(min(returns)))
+
+
+def optimal_everywhere(runs: int = 1000) -> None:
+    heading("Optimal in every state", "Task", "Episodes", "Runs")
+    for env_id, episodes in ("SarsaChain-v0", 500), ("SarsaGrid-v0", 1000):
+        env = sg.compile(gym.make(env_id))
+        judge, best, optimal = Judge.of(env), sg.solve(env.mdp, gamma=0.99), 0
+        for seed in range(runs):
+            agent = sg.Sarsa(env, seed=seed)
+            agent.learn(episodes=episodes)
+            chosen = best.q[np.arange(len(best.v)), judge.policy(agent)]
+            optimal += (chosen >= best.v - 1e-9).all()
+        row(env_id, f"{episodes:,}", f"{optimal / runs:.1%} of {runs:,}")
+
+
+def constants_added() -> None:
+    constants = -10_000, -100, -1, 100, 10_000
+    heading("A constant added to every reward", "Task", "Optimum", *map(figure, constants))
+    for name in "river 12", "garnet 200", "inventory", "six arms":
+        task, cells = trial(name), []
+        mdp, limit = task.judge.mdp, task.judge.horizon
+        for constant in constants:
+            env = Trial.of(replace(mdp, rewards=mdp.rewards + constant), limit).env
+            ours, plain = (
+                np.median(Trial(env, task.judge).returns(agent, BUDGETS[1:]))
+                for agent in (sg.Sarsa, EPSILON_GREEDY)
+            )
+            cells.append(f"{marked(task, ours)} ({figure(plain)})")
+        row(name, figure(task.optimum), *cells)
 
 
 def main() -> None:
-    columns = "Task", "Budget", "Median", "Worst seed", "Optimum"
-    heading("The defaults", *columns)
-    for name in (
-        "FrozenLake-v1",
-        "FrozenLake8x8-v1",
-        "CliffWalking-v1",
-        "CliffWalkingSlippery-v1",
-        "Taxi-v4",
-    ):
-        report_known(name, gym.make(name), MILLION)
-    report_known("Taxi-v4, rainy", gym.make("Taxi-v4", is_rainy=True), MILLION)
-    report_blackjack(MILLION)
-    for name in "FrozenLake-v1", "Taxi-v4":
-        report_known(name, gym.make(name), EARLY)
-    report_blackjack(EARLY)
-
-    heading("On tasks that played no part in choosing them", *columns)
-    for name, env in {
-        "A 6x6 lake": random_lake(6, 81),
-        "A 9x9 lake": random_lake(9, 82, max_episode_steps=300),
-        "A 9x9 lake that pays 1,000": random_lake(
-            9, 82, max_episode_steps=300, reward_schedule=(1000, 0, 0)
-        ),
-        "A 25x25 maze": sg.map_env(random_map(25, 83, walls=0.3)),
-        "A slippery 20x20 map with holes": sg.map_env(
-            random_map(20, 84, holes=0.05), max_episode_steps=500, slip=0.1
-        ),
-        "The same, with rewards / 1,000": sg.map_env(
-            random_map(20, 84, holes=0.05),
-            max_episode_steps=500,
-            slip=0.1,
-            step_reward=-0.001,
-            hole_reward=-0.1,
-        ),
-        "A graph of 500 nodes": sg.graph_env(random_edges(500, 85)),
-    }.items():
-        report_known(name, env, MILLION)
-
-    heading("Optimal in every state", "Task", "Episodes", "Runs")
-    share_optimal("SarsaChain-v0", 500)
-    share_optimal("SarsaGrid-v0", 1000)
+    each_task()
+    each_agent()
+    beside_epsilon("Tasks that played no part in choosing the defaults", UNSEEN)
+    beside_epsilon("More pairs than steps", WIDE)
+    cards_and_door()
+    optimal_everywhere()
+    constants_added()

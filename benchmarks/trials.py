@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from tasks import TASKS
+from tasks import TASKS, Task
 
 import sarsa_gym as sg
 from sarsa_gym.envs.compiled import CompiledEnv
@@ -28,6 +28,17 @@ class Trial:
     def of(cls, mdp: sg.TabularMDP, limit: int | None) -> "Trial":
         """Return the compiled trial of a model under a time limit."""
         return cls(CompiledEnv(mdp, limit), Judge(mdp, limit))
+
+    @classmethod
+    def of_task(cls, task: Task) -> "Trial":
+        """Return the compiled trial of a toy-text table."""
+        return cls.of(sg.TabularMDP.from_env(task.env()), task.limit)
+
+    @classmethod
+    def of_function(cls, outcomes: Any, start: Any, actions: Any, limit: int) -> "Trial":
+        """Return the compiled trial of what `model_env` would be given."""
+        env = sg.model_env(outcomes, start=start, actions=actions)
+        return cls.of(sg.TabularMDP.from_env(env), limit)
 
     @functools.cached_property
     def optimum(self) -> float:
@@ -61,5 +72,4 @@ def train(agent: sg.Agent, total: int) -> sg.Agent:
 @functools.cache
 def trial(name: str) -> Trial:
     """Return one of `tasks.TASKS`, compiled."""
-    task = TASKS[name]()
-    return Trial.of(sg.TabularMDP.from_env(task.env()), task.limit)
+    return Trial.of_task(TASKS[name]())
