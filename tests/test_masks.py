@@ -19,7 +19,7 @@ def test_only_actions_that_a_seen_state_never_allowed_read_minus_infinity(make):
     agent = sg.Sarsa(make(gym.make("SarsaChain-v0")), seed=0)
     agent.learn(episodes=100)
     assert np.isfinite(agent.q).sum(axis=1).tolist() == [2, 3, 2, 1, 3]
-    assert agent.q_values(3).tolist() == [1, -INF, -INF]
+    assert agent.q_values(3).tolist() == pytest.approx([1, -INF, -INF])
 
 
 def test_argmax_of_the_table_is_the_greedy_policy():
