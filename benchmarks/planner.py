@@ -66,7 +66,7 @@ def ours(cls: Any, env: gym.Env[Any, Any], seed: int) -> Learner:
 
 
 def table_rl(env: gym.Env[Any, Any], seed: int) -> Learner:
-    """Its Q-learning, which solves more of these than its SARSA, at alpha = epsilon = 0.1."""
+    """Its Q-learning, at alpha = epsilon = 0.1."""
     np.random.seed(seed)
     states, actions = int(env.observation_space.n), int(env.action_space.n)
     agent = QLearning(states, actions, ConstantStepSize(0.1), ConstantEpsilonGreedy(0.1, actions))
