@@ -14,6 +14,7 @@ from table_rl.learners.sarsa import SARSA
 from table_rl.step_size_schedulers.basic_step_size_schedulers import ConstantStepSize
 
 import sarsa_gym as sg
+from sarsa_gym.running import crossing
 
 STEPS, ROUNDS = 50_000, 9
 
@@ -86,12 +87,16 @@ def stepping(env: gym.Env[Any, Any]) -> Job:
 
 
 def main() -> None:
+    sg.Sarsa(sg.compile(gym.make(TASKS[0]))).learn(steps=1)  # Loads numba.
     heading("Through reset and step", *RATE_COLUMNS)
     envs = {name: gym.make(name) for name in TASKS} | {
         "A generated 20x20 lake": random_lake(20, 71)
     }
     for name, env in envs.items():
         by_hand, ours = partial(hand_loop.train, env, STEPS), learn_job(env, STEPS, **CONSTANT)
+        with crossing.never():
+            report(f"{name}, constant, no numba", ours, by_hand, "hand loop", ROUNDS)
+            report(f"{name}, defaults, no numba", learn_job(env, STEPS), by_hand, "hand loop", 3)
         report(f"{name}, constant", ours, by_hand, "hand loop", ROUNDS)
         report(f"{name}, defaults", learn_job(env, STEPS), by_hand, "hand loop", ROUNDS)
         report(f"{name}, constant", ours, partial(table_rl, env, STEPS // 5), "table-rl", 3)
