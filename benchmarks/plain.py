@@ -76,10 +76,12 @@ def stepping(env: gym.Env[Any, Any]) -> Job:
     rng, core = np.random.default_rng(0), env.unwrapped
     states = rng.choice(np.flatnonzero(sg.TabularMDP.from_env(env).live), STEPS).tolist()
     pairs = list(zip(states, rng.integers(env.action_space.n, size=STEPS).tolist(), strict=True))
+    field = "_s" if isinstance(core, sg.TabularEnv) else "s"  # Ours checks what `s` is given.
     env.reset(seed=0)
 
     def job() -> float:
-        for core.s, action in pairs:
+        for state, action in pairs:
+            setattr(core, field, state)
             env.step(action)
         return STEPS
 

@@ -1,5 +1,7 @@
 """How soon Planner learns, in steps and in seconds, and how vector envs scale."""
 
+import multiprocessing
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -126,6 +128,19 @@ class Slow(gym.Wrapper[Any, Any, Any, Any]):
         return self.env.step(action)
 
 
+def slow_taxi(core: int | None) -> gym.Env[Any, Any]:
+    if core is not None and multiprocessing.parent_process():
+        os.sched_setaffinity(0, [core])
+    return Slow(gym.make("Taxi-v4"))
+
+
+def bare_steps(envs: Any, rounds: int) -> int:
+    envs.reset(seed=0)
+    for _ in range(rounds):
+        envs.step(np.zeros(envs.num_envs, int))
+    return rounds * envs.num_envs
+
+
 def speed() -> None:
     heading("Planner's speed", *RATE_COLUMNS)
     for name in STOCK:
@@ -135,11 +150,14 @@ def speed() -> None:
         compiled = learn_job(sg.compile(env), 100_000, sg.Planner)
         report(f"{name}, compiled", compiled, by_hand, "hand loop")
     one = Slow(gym.make("Taxi-v4"))
-    two = gym.vector.AsyncVectorEnv([lambda: Slow(gym.make("Taxi-v4"))] * 2)
-    for cls in sg.Sarsa, sg.Planner:
-        jobs = learn_job(two, 3000, cls), learn_job(one, 3000, cls)
-        report(f"`{cls.__name__}`, two workers on a 1 ms env", *jobs, "one env", 3)
-    two.close()
+    for label, cores in ("", [None, None]), (", each on its own core", [0, 1]):
+        two = gym.vector.AsyncVectorEnv([partial(slow_taxi, core) for core in cores])
+        by_itself = partial(bare_steps, two, 1500)
+        report(f"Two workers{label}, no agent", by_itself, learn_job(one, 1000), "one env")
+        for cls in sg.Sarsa, sg.Planner:
+            jobs = learn_job(two, 3000, cls), learn_job(one, 1000, cls)
+            report(f"Two workers{label}, `{cls.__name__}`", *jobs, "one env")
+        two.close()
 
 
 def main() -> None:

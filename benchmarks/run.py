@@ -8,6 +8,7 @@ Run it while the machine is otherwise idle.
 
 import argparse
 import importlib
+import warnings
 
 SECTIONS = (
     "plain",
@@ -29,5 +30,6 @@ if __name__ == "__main__":
     chosen = parser.parse_args().sections or SECTIONS
     if unknown := set(chosen) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    warnings.filterwarnings("ignore", "no reward has been seen")
     for section in chosen:
         importlib.import_module(section).main()

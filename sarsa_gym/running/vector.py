@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, utils
+from gymnasium.vector import AutoresetMode
 
 from sarsa_gym.core.checks import UNLIMITED
 from sarsa_gym.core.protocol import Step
@@ -134,9 +134,7 @@ class VectorLoop:
 
     def _step_envs(self) -> None:
         actions = list(map(self._action, self._ports, self._loops))
-        space = self._env.single_action_space
-        empty: Any = utils.create_empty_array(space, len(actions))
-        batch = utils.concatenate(space, actions, empty)
+        batch = self._seat.actions.codec.stack(actions)
         observations, rewards, terminated, truncated, infos = self._env.step(batch)
         for lane, port, observation, info, mask in self._split(observations, infos):
             port.shown = last = observation, info
@@ -174,7 +172,7 @@ class VectorLoop:
             infos = [_share_of(wanted, lane) for lane in lanes]
         ask = self._ask_for_masks and not all(KEY in info for info in infos)
         masks = self._env.unwrapped.call("action_masks") if ask else [None] * len(lanes)
-        each = utils.iterate(self._env.observation_space, observations)
+        each = self._seat.states.codec.split(observations)
         return zip(lanes, self._ports, each, infos, masks, strict=True)
 
 
