@@ -132,6 +132,20 @@ def constants_added() -> None:
         row(name, figure(task.optimum), *cells)
 
 
+def reward_rates() -> None:
+    constants = -10_000, 0, 10_000
+    heading("`DifferentialSarsa`", "Task", "Optimum", *map(figure, constants))
+    queue = sg.TabularMDP.from_env(gym.make("SarsaQueue-v0"))
+    for name, mdp in ("SarsaQueue-v0", queue), ("inventory", trial("inventory").judge.mdp):
+        cells = []
+        for constant in constants:
+            env = sg.compile(sg.TabularEnv(replace(mdp, rewards=mdp.rewards + constant)))
+            agents = (train(sg.DifferentialSarsa(env, seed=seed), 10**6) for seed in SEEDS)
+            rates = [sg.policy_rate(mdp, agent.q.argmax(axis=1)).reward_rate for agent in agents]
+            cells.append(f"{figure(np.median(rates))} ({figure(min(rates))})")
+        row(name, figure(sg.solve_rate(mdp).reward_rate), *cells)
+
+
 def main() -> None:
     each_task()
     each_agent()
@@ -140,3 +154,4 @@ def main() -> None:
     cards_and_door()
     optimal_everywhere()
     constants_added()
+    reward_rates()

@@ -193,6 +193,15 @@ def test_a_fraction_is_never_cut_off_unnoticed():
         agent_with(Halves, sg.compile(windy())).learn(steps=1)
 
 
+def test_an_update_method_does_not_silently_ignore_n_steps():
+    class Own(sg.Rule):
+        def update(self, step):
+            self.nudge(step.state, step.action, step.reward)
+
+    with pytest.raises(ValueError, match="ignore n_steps.*target"):
+        type("Mine", (sg.Sarsa,), {"rule_type": Own})(blank(), n_steps=2)
+
+
 def test_a_built_in_name_cannot_be_taken():
     with pytest.raises(ValueError, match="'sarsa' is built in"):
 

@@ -386,7 +386,7 @@ class Agent:
     def check_env(self, env: Any) -> None:
         """Refuse an env whose spaces are not the agent's."""
         given = descriptions.describe_env(env)
-        if any(self.notes.get("names", {}).values()):
+        if any(self.notes.get("log_names", {}).values()):
             raise ValueError(
                 "this agent numbered a log's names in its own way, so it fits no env; "
                 "make an agent on the env, and have that learn from the log"

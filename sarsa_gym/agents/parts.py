@@ -9,6 +9,7 @@ from sarsa_gym.agents.settings import Settings
 from sarsa_gym.agents.stores import TableStore, TileStore
 from sarsa_gym.core.kernels import restore
 from sarsa_gym.core.stream import Stream
+from sarsa_gym.learning.credit import Credit
 from sarsa_gym.learning.exploration import Explorer
 from sarsa_gym.learning.legal import EveryAction
 from sarsa_gym.learning.players import Greedy, Learner
@@ -17,6 +18,7 @@ from sarsa_gym.learning.values import Table
 from sarsa_gym.planning.dyna import Dyna, NoPlanning
 from sarsa_gym.running.memory import Memory
 from sarsa_gym.running.seat import Seat
+from sarsa_gym.running.undeclared import uses_credit
 from sarsa_gym.spaces.descriptions import Description
 from sarsa_gym.spaces.numbering import Actions
 
@@ -66,6 +68,11 @@ class Parts:
             clock=self.clock,
             rng=self.rng,
         )
+        if type(rule.credit) is not Credit and not uses_credit(type(rule)):
+            raise ValueError(
+                f"{type(rule).__name__}.update would ignore n_steps and traces; "
+                "write a target method in its place"
+            )
         replays = self.settings.planning_steps
         self.learner = Learner(
             hold("rule", rule),

@@ -163,7 +163,7 @@ def names_of(agent: "Agent", env: Any = None) -> tuple[Names, bool]:
     """Return the names of an agent's task, and whether they come from a log with no env."""
     if (env := agent.env if env is None else env) is not None:
         return Names.of(env), False
-    logged = agent.notes.get("names", {})
+    logged = agent.notes.get("log_names", {})
     return Names(*(plain(logged.get(kind, ())) for kind in ("states", "actions"))), bool(logged)
 
 

@@ -1,4 +1,4 @@
-"""Finds state that a user's kernel has not declared, before it can be lost."""
+"""Finds what a user's kernel would lose in silence: undeclared state, or an unused credit."""
 
 import dis
 import functools
@@ -19,6 +19,13 @@ def refuse_undeclared(kernel: Any) -> None:
             f"{cls.__name__}.{min(strays)} is not a dataclass field, so it could not be saved or "
             f"restarted; put @dataclass on the class, and declare `{min(strays)}: float = 0.0`"
         )
+
+
+def uses_credit(rule: Any) -> bool:
+    """Say whether a rule's `update`, or a method beside it, hands anything to its credit."""
+    owner = next(base for base in rule.__mro__ if "update" in vars(base))
+    methods = (member for member in vars(owner).values() if isinstance(member, FunctionType))
+    return any({"credit", "super"} & set(method.__code__.co_names) for method in methods)
 
 
 @functools.cache

@@ -90,7 +90,7 @@ class LogFile:
         """Return an agent whose spaces just hold the log, and which knows the log's names."""
         spaces, names = self._inferred
         agent = cls(**spaces, **settings)
-        agent.notes["names"] = names
+        agent.notes["log_names"] = names
         return agent
 
     def teach(self, agent: "Agent") -> None:
