@@ -158,3 +158,12 @@ def test_only_tried_actions_count_against_the_size_limit(monkeypatch, tmp_path):
     agent.save(tmp_path / "agent.npz")  # It is past the limit now, and yet nothing is lost.
     monkeypatch.undo()
     assert sg.load(tmp_path / "agent.npz").predict(0)[0] == 8
+
+
+def test_a_step_that_was_interrupted_half_counted_does_no_harm():
+    agent = sg.Planner(blank())
+    agent.update(0, 1, 3, 1, True)
+    counts = agent.rule.explorer.counts
+    counts.find(sg.Step(state=0, action=0, next_state=2))
+    counts.tries[0][1] += 1
+    assert agent.q[0].tolist() == [-INF, 3]

@@ -23,28 +23,31 @@ class Tallied:
 
     def __init__(self, counts: Counts, rows: Ints | None = None) -> None:
         names = "states", "actions", "next_states", "ends", "times", "paid", "paid_squares"
+        # All comes from `times`, so a step that Ctrl-C left half counted does no harm.
+        seen = np.flatnonzero(np.asarray(counts.times)[: counts.entries()])
         states, actions, after, ends, times, paid, squares = (
-            np.asarray(getattr(counts, name))[: counts.entries()] for name in names
+            np.asarray(getattr(counts, name))[seen] for name in names
         )
-        tries = counts.tries.array[np.union1d(states, after) if rows is None else rows]
-        if rows is None:  # To solve it, each state needs only the columns that it has tried.
-            rows = np.union1d(states, after)
-            places = (tries > 0).cumsum(axis=1, dtype=np.int32) - 1
-            actions, shown = places[np.searchsorted(rows, states), actions], actions
-            self.actions = np.zeros((len(rows), actions.max() + 1), int)  # What each stands for.
-            self.actions[np.searchsorted(rows, states), actions] = shown
-            kept = np.arange(self.actions.shape[1]) <= places[:, -1:]
-            tries = np.take_along_axis(tries, self.actions, axis=1) * kept
-        self.rows = rows
-        check_size(*tries.shape)
-        self.tried, width = tries > 0, tries.shape[1]
+        whole = rows is not None
+        self.rows = rows = np.union1d(states, after) if rows is None else rows
+        states, width = np.searchsorted(rows, states), counts.tries.array.shape[1]
+        if not whole:  # To solve it, each state needs only the columns that it has tried.
+            pairs, which = np.unique(states * width + actions, return_inverse=True)
+            places = np.arange(len(pairs)) - np.searchsorted(pairs, pairs // width * width)
+            self.actions = np.zeros((len(rows), places.max() + 1), int)  # What each stands for.
+            self.actions[pairs // width, places] = pairs % width
+            actions, width = places[which], self.actions.shape[1]
+        check_size(len(rows), width)
+        tries = np.zeros((len(rows), width))
+        np.add.at(tries, (states, actions), times)
+        self.tried = tries > 0
         untried = np.flatnonzero(~self.tried)
-        pairs = np.concatenate([np.searchsorted(rows, states) * width + actions, untried])
+        pairs = np.concatenate([states * width + actions, untried])
         after = np.concatenate([np.searchsorted(rows, after), untried // width])
         # One order whatever the order of the steps, so that sums round alike.
         order = np.lexsort((np.where(np.pad(ends, (0, len(untried))), -1, after), pairs))
 
-        live = self.tried.any(axis=1)
+        live = np.asarray(self.tried.any(axis=1))
         live[after[: len(ends)][~ends]] = True
         idle = ~live[untried // width]  # No episode goes on there, so they end at once.
 
