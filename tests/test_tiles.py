@@ -208,3 +208,20 @@ def test_a_stray_fraction_does_not_erase_a_trained_table():
         with pytest.raises(ValueError, match="fraction.*round"):
             work(odd)
     np.testing.assert_array_equal(agent.q, table)
+
+
+def test_the_advice_for_nan_images_and_tables_works():
+    def transformed(seen, space, convert, new_space):
+        env = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), seen, space)
+        return gym.wrappers.TransformObservation(env, convert, new_space)
+
+    four, image = spaces.Box(-4.5, 4.5, (4,)), spaces.Box(0, 1, (84, 84))
+    for cls, env in (
+        (sg.Sarsa, transformed(lambda x: x * [1, 1, 1, np.nan], four, np.nan_to_num, four)),
+        (sg.Sarsa, transformed(lambda x: np.resize(x, (84, 84)), image, lambda x: x[0, :4], four)),
+        (
+            sg.Planner,
+            transformed(np.copy, four, lambda x: np.round(10 * x), spaces.Box(-50, 50, (4,))),
+        ),
+    ):
+        assert cls(env, seed=0).learn(steps=50).lengths.sum() == 50
