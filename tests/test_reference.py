@@ -83,10 +83,11 @@ def test_sarsa_reaches_the_best_epsilon_greedy_policy():
 
 
 def study_file(name, **changes):
-    config = read_config(ROOT / f"agents/{name}.toml", ("runs", "exact", "agents")) | changes
-    shared = {key: config.pop(key) for key in ("alpha", "epsilon", "gamma") if key in config}
+    config = read_config(ROOT / f"agents/{name}.toml", STUDY_KEYS) | changes
+    shared = {key: config.pop(key) for key in AGENT_KEYS if key in config}
     agents = {label: shared | own for label, own in config.pop("agents").items()}
-    return sg.study(config.pop("env").replace("CliffWalking-v1", CLIFF), agents, **config)
+    config = {key: value for key, value in config.items() if key not in ("show", "chart")}
+    return sg.study(agents=agents, **config)
 
 
 def assert_near(samples, value, reading_error=0.0):
@@ -123,11 +124,7 @@ def test_figure_6_3():
 
 
 def length_curves(name, **changes):
-    config = read_config(ROOT / f"agents/{name}.toml", STUDY_KEYS) | changes
-    shared = {key: config.pop(key) for key in AGENT_KEYS if key in config}
-    agents = {label: shared | own for label, own in config.pop("agents").items()}
-    config = {key: value for key, value in config.items() if key not in ("show", "chart")}
-    return [outcome.length_curve for outcome in sg.study(agents=agents, **config).values()]
+    return [outcome.length_curve for outcome in study_file(name, **changes).values()]
 
 
 def test_figure_6_5():

@@ -152,8 +152,6 @@ class _Driven(gym.Wrapper[Any, Any, Any, Any]):
             with_parts = given is not ... and np.size(given) != actions.size
             if with_parts or (given is not ... and self.env.action_space.contains(given)):
                 return actions[actions.column(given)]
-        mask = self._info.get(masks.KEY, masks.mask_in(observation))
-        if from_method := mask is None and self._mask_method is not None:
-            mask = self._mask_method()
+        mask, from_method = masks.find_mask(observation, self._info, self._mask_method)
         legal = masks.read_mask(actions.codec, mask, end_to_end=from_method)
         return actions[read_answer(given, observation, legal, getattr(actions.codec, "start", 0))]

@@ -12,13 +12,13 @@ from sarsa_gym.learning.rule import Rule
 
 @dataclass(slots=True)
 class Learner:
-    """Acts by its explorer, learns by its rule, lets its planner replay, and keeps the clock."""
+    """Acts by its explorer, learns by its rule, lets Dyna replay, and keeps the clock."""
 
     rule: Rule
     explorer: Explorer
     legal: Any
     clock: Clock
-    planner: Any
+    dyna: Any
     plans: Constant
     chooses_first: Constant  # The rule needs A' for its target.
     explorer_learns: Constant
@@ -43,7 +43,7 @@ class Learner:
         if self.values_hear:
             rule.values.hear(step, rule.gamma)
         if self.plans:
-            self.planner.plan(step, rule)
+            self.dyna.plan(step, rule)
         if not (self.chooses_first or step.terminated or step.next_action_given) and (
             self.explorer_learns or not step.truncated
         ):
@@ -71,7 +71,7 @@ class Learner:
     def cost(self) -> int:
         """Estimate the work of a step, in values touched."""
         update = (self.explorer.cost() + self.rule.credit.cost()) * self.rule.values.cost()
-        cost: int = (8 + update) * self.planner.cost()
+        cost: int = (8 + update) * self.dyna.cost()
         return cost
 
 

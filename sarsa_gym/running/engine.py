@@ -38,6 +38,7 @@ class Engine:
     def run(self, between: Callable[[], int]) -> None:
         """Play to the end. `between` says how many steps the next block may take; 0 stops."""
         loop, seat, taken = self.loop, self.seat, 0
+        # An unlimited budget is counted down too, if this loop has run before.
         least_to_come = loop.steps_left if loop.steps_left < UNLIMITED // 2 else 0
         with insisting_on_ctrl_c() as check, self._holding_the_env():
             while (allowed := between()) and not self._kernel.finished:

@@ -136,9 +136,11 @@ class Trainer:
             self.own_loop.close_all(lanes)
             yield
         finally:
-            self.busy = False
-            self._lock.release()
-            self.own_loop.close_all()
+            try:
+                self.own_loop.close_all()  # Before another thread can open an episode.
+            finally:
+                self.busy = False
+                self._lock.release()
 
     def _change_to_tiles(self, cause: FractionError) -> None:
         """Start again, now that floats which were whole numbers have turned out not to be."""
