@@ -44,18 +44,25 @@ def _entry(name: str, thing: Any) -> Iterator[str]:
     if not inspect.isclass(thing):
         yield from (f"`{name}({_parameters(thing)})`", _text(thing))
         return
+    members = _members(thing)
     if dataclasses.is_dataclass(thing) or hasattr(thing, "_fields"):
         fields = getattr(thing, "_fields", None) or [f.name for f in dataclasses.fields(thing)]
         yield "Fields: " + ", ".join(f"`{field}`" for field in fields if field[0] != "_")
-    elif "__init__" in vars(thing):
+    elif "__init__" in members:
         yield f"`{name}({_parameters(thing.__init__)})`"
     yield _text(thing)
-    for key, member in sorted(vars(thing).items()):
+    for key, member in sorted(members.items()):
         function = getattr(member, "__func__", member)
         if key[0] != "_" and inspect.isfunction(function) and function.__doc__:
             yield from (f"### `{name}.{key}({_parameters(function)})`", _text(function))
         elif key[0] != "_" and (getter := getattr(member, "fget", getattr(member, "func", None))):
             yield from (f"### `{name}.{key}`", _text(getter))
+
+
+def _members(cls: type) -> dict[str, Any]:
+    """Return what a class defines. `Agent` is written in parts, which have no entries."""
+    parts = reversed(cls.__mro__[:-1]) if cls is sg.Agent else [cls]
+    return {key: member for part in parts for key, member in vars(part).items()}
 
 
 def _parameters(function: Any) -> str:

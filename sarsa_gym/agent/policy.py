@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sarsa_gym.agent.predictor import Predictor
+from sarsa_gym.logs.names import LogNames
 from sarsa_gym.mdp.layouts import GraphLayout, GridLayout
 from sarsa_gym.runner.encoders import Encoder
 from sarsa_gym.spaces.descriptions import Description
@@ -17,7 +18,6 @@ from sarsa_gym.util.arrays import Floats, Ints, plain
 from sarsa_gym.util.files import Json, PathLike
 from sarsa_gym.util.tables import write_csv
 from sarsa_gym.util.wrappers import Member
-from sarsa_gym.values.protocol import ValueFunction
 from sarsa_gym.values.table import Table
 from sarsa_gym.viz import charts, text
 from sarsa_gym.viz.names import BLACKJACK, Names
@@ -166,27 +166,30 @@ class Policy(Mapping[Member, Member]):
         return text.table(rows) + note
 
 
-def names_of(notes: Mapping[str, Json], env: object) -> tuple[Names, bool]:
+def names_of(encoder: Encoder, env: object) -> tuple[Names, bool]:
     """Return the names of an agent's task, and whether they come from a log with no env."""
     if env is not None:
         return Names.of(env), False
-    logged = notes.get("log_names", {})
-    return Names(*(plain(logged.get(kind, ())) for kind in ("states", "actions"))), bool(logged)
+    if logged := encoder.log_names:
+        return Names(logged.states.names, logged.actions.names), True
+    return Names(), False
 
 
 def read_off(
     predictor: Predictor,
-    encoder: Encoder,
-    values: ValueFunction,
     names: tuple[Names, bool],
     at: Iterable[object] | None,
+    *,
     lacks_visits: bool,
 ) -> Policy:
     """Return an agent's policy. If it `lacks_visits`, a value that has moved counts as one."""
+    encoder, values = predictor.encoder, predictor.values
     states, actions, visits = encoder.observations, encoder.actions, None
     if at is not None:
-        observations = list(map(states.codec.member, dict.fromkeys(map(states.checked, at))))
-        q = np.array(list(map(predictor.q_values, observations)))
+        logged = encoder.log_names or LogNames()
+        asked = {states.checked(logged.states.number(each)): each for each in at}
+        observations = list(map(states.codec.member, asked))
+        q = np.array(list(map(predictor.q_values, asked.values())))
     elif isinstance(values, Table) and isinstance(states, Numbering):
         rows = len(states)
         q, visits = values.q.array[:rows], np.array(values.visits[:rows])
@@ -200,6 +203,6 @@ def read_off(
     columns: Ints = np.zeros(0, int)
     if observations:
         batch = states.codec.stack(observations)
-        columns = actions.codec.indices(predictor.predict(batch, None, deterministic=True))
+        columns = predictor.columns(batch, None, deterministic=True)[0]
     spaces = states.space, actions.space
     return Policy(spaces, observations, columns, q, visits, names[0], only_names=names[1])

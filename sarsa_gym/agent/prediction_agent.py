@@ -6,7 +6,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agent.agent import Agent, AnyEnv
+from sarsa_gym.agent.agent import Agent
+from sarsa_gym.agent.base import AnyEnv
 from sarsa_gym.agent.given_policy import Given, PolicyReader, n_listed
 from sarsa_gym.agent.settings import Settings, setting
 from sarsa_gym.exploration.following import CarriedPolicy, Following, GivenPolicy

@@ -21,21 +21,23 @@ class Predictor:
     """Any thread may use it while another learns. It draws from random numbers of its own."""
 
     def __init__(self, learner: Learner, runner: Runner, rng: Stream) -> None:
-        self.rng, self._learner, self._values = rng, learner, learner.rule.values
-        self._encoder, self._registry = runner.encoder, runner.registry
+        self.rng, self._learner, self.values = rng, learner, learner.rule.values
+        self.encoder, self._registry = runner.encoder, runner.registry
 
     def greedy_runner(self) -> Runner:
         """Return a runner for the greedy policy. Hold the registry's `resizing` while it runs."""
-        encoder = self._encoder
+        encoder = self.encoder
         return greedy_runner(
-            self._values, encoder.observations, encoder.actions, use_masks=encoder.use_masks
+            self.values, encoder.observations, encoder.actions, use_masks=encoder.use_masks
         )
 
     def q_values(self, given: object) -> Floats:
         """Return a row of values, or one for each of a batch. A table's own row is not copied."""
+        if names := self.encoder.log_names:
+            given = names.states.numbers(given)
         with self._registry.resizing:
             self._registry.recall()
-            if not isinstance(numbering := self._encoder.observations, Numbering):
+            if not isinstance(numbering := self.encoder.observations, Numbering):
                 batched = (members := numbering.split(given)) is not None
                 members = [given] if members is None else members
                 legal = self._legal(given, None, len(members), batched=True)
@@ -49,10 +51,19 @@ class Predictor:
 
     def predict(self, given: object, masks: object, *, deterministic: bool) -> object:
         """Return an action, or a batch of them."""
-        actions = self._encoder.actions
+        if names := self.encoder.log_names:
+            given = names.states.numbers(given)
+        columns, batched = self.columns(given, masks, deterministic=deterministic)
+        if not batched:
+            return self.encoder.action(int(columns[0]))
+        actions = self.encoder.actions.codec.members_at(columns)
+        return names.actions.name(actions) if names else actions
+
+    def columns(self, given: object, masks: object, *, deterministic: bool) -> tuple[Ints, bool]:
+        """Return the columns chosen for members of the space, and whether they came as a batch."""
         with self._registry.resizing:
             self._registry.recall()
-            if isinstance(numbering := self._encoder.observations, Numbering):
+            if isinstance(numbering := self.encoder.observations, Numbering):
                 rows, batched = numbering.find_all(given)
                 legal = self._legal(given, masks, len(rows), batched=batched)
                 columns = self._from_table(rows, legal, deterministic=deterministic)
@@ -61,12 +72,12 @@ class Predictor:
                 members = [given] if members is None else members
                 legal = self._legal(given, masks, len(members), batched=batched)
                 columns = self._from_features(members, legal, deterministic=deterministic)
-        return actions.codec.members_at(columns) if batched else actions[int(columns[0])]
+        return columns, batched
 
     @property
     def _table(self) -> Table:
-        assert isinstance(self._values, Table)
-        return self._values
+        assert isinstance(self.values, Table)
+        return self.values
 
     @cached_property
     def _reader(self) -> Runner:
@@ -74,10 +85,10 @@ class Predictor:
 
     def _legal(self, given: object, masks: object, count: int, *, batched: bool) -> Bools | None:
         found = mask_in(given) if masks is None else masks
-        if found is None or not self._encoder.use_masks:
+        if found is None or not self.encoder.use_masks:
             return None
         # `action_masks` is sb3-contrib's argument, so it takes that library's form.
-        legal = read_masks(self._encoder.actions.codec, found, count, end_to_end=masks is not None)
+        legal = read_masks(self.encoder.actions.codec, found, count, end_to_end=masks is not None)
         if not (empty := ~legal.any(axis=1, keepdims=True)).any():
             return legal
         if not batched:
@@ -107,7 +118,7 @@ class Predictor:
     def _linear_values(
         self, members: list[object], legal: Bools | None, *, keep_states: bool = False
     ) -> tuple[Floats, list[State]]:
-        reader, actions, states = self._reader, self._encoder.actions, []
+        reader, actions, states = self._reader, self.encoder.actions, []
         q, player = np.zeros((len(members), actions.size)), reader.fastest(len(members), 0)
         try:
             for n, observation in enumerate(members):

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sarsa_gym.agent.terms import Vocabulary
 from sarsa_gym.logs.cells import MISSING
 from sarsa_gym.logs.log import Log
+from sarsa_gym.logs.names import Vocabulary
 from sarsa_gym.mdp.layouts import GraphLayout
 from sarsa_gym.runner.encoders import NOT_GIVEN, Encoder
 from sarsa_gym.runner.logs import Recording

@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     agent = load(options.agent)
     remembered = EnvSpec.remembered_by(agent, options.env)
     output.check_apart([options.agent, options.env or remembered.get("env")], [options.policy])
-    has_env = bool(options.env or remembered or "log_names" not in agent.notes)
+    has_env = bool(options.env or remembered or not agent.encoder.log_names)
     output.check_policy(options.policy, agent, has_env=has_env)
     report, facts = Report(agent), {}
     if has_env:

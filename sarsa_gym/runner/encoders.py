@@ -13,10 +13,12 @@ from sarsa_gym.kernels.fields import Buffer
 from sarsa_gym.kernels.protocols import LegalActions, State
 from sarsa_gym.kernels.registry import StateRegistry
 from sarsa_gym.learner.legal import ListedActions
+from sarsa_gym.logs.names import LogNames
 from sarsa_gym.spaces.masks import PerAction, read_mask
 from sarsa_gym.spaces.numbering import Actions, Numbering, Observations
 from sarsa_gym.util.arrays import Ints
 from sarsa_gym.util.interrupts import atomic
+from sarsa_gym.util.wrappers import Member
 from sarsa_gym.values.features.base import FeatureMap, state_dtype
 from sarsa_gym.values.table import Table
 
@@ -31,6 +33,7 @@ class Encoder(ABC):
     known: dict[Hashable, int] | None = None  # A short cut, for observations with no mask.
     masked = False  # Whether every state must now be given its mask, or None for want of one.
     watched = False
+    log_names: LogNames | None = None  # What users call things, if a log gave the spaces.
 
     def __init__(self, actions: Actions, *, use_masks: bool, learning: bool) -> None:
         self.actions, self.use_masks, self.learning = actions, use_masks, learning
@@ -56,6 +59,11 @@ class Encoder(ABC):
     def played_state(self, observation: object, action: int) -> State:
         """Return the state of an observation whose mask is unknown, but for the action played."""
         return self.state(observation, NOT_GIVEN)
+
+    def action(self, column: int) -> Member:
+        """Return the action that a user knows a column by."""
+        action = self.actions[column]
+        return self.log_names.actions.name(action) if self.log_names else action
 
     def watch(self, note: Callable[[object, State], None] | None) -> None:
         """Show `note` each observation that is not terminal, with its state. None stops that."""

@@ -50,11 +50,13 @@ class OwnLoop:
     @atomic
     def act(self, player: Player, observation: object, mask: object) -> object:
         """Return an exploring action."""
+        if names := self._encoder.log_names:
+            observation = names.states.number(observation)
         state = self._encoder.state(observation, _mask_of(observation, mask))
         action, key = player.choose(state), self._encoder.observations.key(observation)
         self._latest = Waiting(key, state, action)
         self._note_shown(observation, key, is_open=True)
-        return self._encoder.actions[action]
+        return self._encoder.action(action)
 
     @atomic
     def update(
@@ -63,6 +65,10 @@ class OwnLoop:
         """Learn from (S, A, R, S', terminated, truncated), and return A' if the episode goes on."""
         observation, action, reward, after, terminated, truncated = transition
         encoder, actions = self._encoder, self._encoder.actions
+        if names := encoder.log_names:  # A final state need not be one that the log had.
+            after = names.states.number(observation if names.states.names and terminated else after)
+            observation, action = names.states.number(observation), names.actions.number(action)
+            next_action = None if next_action is None else names.actions.number(next_action)
         step = Step(action=actions.column(action), reward=read_reward(reward))
         step.terminated = read_flag("terminated", terminated)
         step.truncated = read_flag("truncated", truncated)
@@ -83,7 +89,7 @@ class OwnLoop:
             return None
         if step.lane > 0:
             self.wait(step.lane, self._latest)
-        return actions[step.next_action]
+        return encoder.action(step.next_action)
 
     def wait(self, lane: int, place: Waiting) -> None:
         """Note where a lane's episode has got to."""

@@ -67,6 +67,13 @@ def test_every_call_speaks_the_logs_own_terms():
         agent.predict(0)
 
 
+def test_the_logs_names_outlast_a_users_own_notes(tmp_path):
+    agent = sg.Sarsa.from_log([("home", "bus", 1, "work", 1), ("home", "walk", 3, "work", 1)])
+    agent.notes = {"made": "today"}
+    agent.save(tmp_path / "a.npz")
+    assert agent.predict("home") == sg.load(tmp_path / "a.npz").predict("home") == ("walk", None)
+
+
 def test_numbers_with_a_final_word_agree_with_the_policy():
     rows = [(s, a, float(a == s % 3), "end", True) for s in range(20) for a in range(3)]
     agent, best = sg.Planner.from_log(rows), [s % 3 for s in range(20)]

@@ -8,10 +8,10 @@ import numpy as np
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.agent.policy import Policy, names_of
 from sarsa_gym.agent.recording import recording_of
-from sarsa_gym.agent.terms import Vocabulary
 from sarsa_gym.experiments.evaluation.players import greedy
 from sarsa_gym.logs import cells
 from sarsa_gym.logs.log import Log
+from sarsa_gym.logs.names import Vocabulary
 from sarsa_gym.util.arrays import Floats, plain
 
 
@@ -33,7 +33,7 @@ def chances_of(policy: Any, log: Log) -> Floats:
 
 
 def _of_agent(agent: Agent, log: Log) -> Floats:
-    names, only_names = names_of(agent.notes, agent.env)
+    names, only_names = names_of(agent.encoder, agent.env)
     recording = recording_of(log, agent.encoder, names, only_names, strict=not only_names)
     width, observations = len(recording.masks) + 1, recording.observations
     cases, case = np.unique(log.state * width + recording.log.mask + 1, return_inverse=True)

@@ -10,7 +10,6 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sarsa_gym.agent import terms
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.agent.assembly import greedy_runner, table_of
 from sarsa_gym.kernels.protocols import State, Step
@@ -104,12 +103,12 @@ def greedy(q: np.ndarray, legal: Bools) -> Ints:
 
 def fitted(player: Player, env: Env | VectorEnv) -> Player:
     """Return what plays for an agent whose spaces came from a log, and so may not be the env's."""
-    if not (isinstance(player, Agent) and (names := player.notes.get(terms.NOTE))):
+    if not (isinstance(player, Agent) and (names := player.encoder.log_names)):
         return player
     with suppress(ValueError):
         player.check_env(env)
         return player
-    if any(isinstance(name, str) for kind in names.values() for name in kind):
+    if any(isinstance(name, str) for name in (*names.states.names, *names.actions.names)):
         return player
     return player.policy() if player.has_table else lambda seen: player.predict(seen)[0]
 

@@ -10,7 +10,7 @@ from sarsa_gym.logs import cells
 from sarsa_gym.util import checks
 from sarsa_gym.util.arrays import plain
 
-NOTE = "log_names"  # An agent that was made from a log has its `states` and `actions` here.
+NOTE = "log_names"  # The key of an agent's notes under which its LogNames are saved.
 
 
 class Vocabulary:
@@ -46,9 +46,9 @@ class Vocabulary:
             return self.number(given)
         return np.array(list(map(self.number, given)), np.int64)
 
-    def spoken(self, numbers: Any) -> Any:
+    def name(self, numbers: Any) -> Any:
         """Invert `numbers`."""
-        if not self.names or numbers is None:
+        if not self.names:
             return numbers
         return self._array[numbers] if np.ndim(numbers) else self.names[numbers]
 
@@ -79,18 +79,13 @@ def _exactly(name: object) -> object:
 _FORMS: tuple[Callable[[object], object], ...] = _exactly, cells.label, _loosely
 
 
-class Terms:
+class LogNames:
     """An agent's states and actions, as the log that it was made from has them."""
 
-    def __init__(self, note: Mapping[str, Any] | None) -> None:
-        self.note = note
-        self.states = Vocabulary("state", plain((note or {}).get("states", ())))
-        self.actions = Vocabulary("action", plain((note or {}).get("actions", ())))
+    def __init__(self, states: Sequence[object] = (), actions: Sequence[object] = ()) -> None:
+        self.states = Vocabulary("state", plain(states))
+        self.actions = Vocabulary("action", plain(actions))
 
-    def step(self, step: Any, next_action: Any) -> tuple[Any, Any]:
-        """Return the arguments of `Agent.update` in numbers. A final state need not be known."""
-        state, action, reward, after, terminated, truncated = step
-        after = state if self.states.names and terminated else after
-        states, actions = self.states.number, self.actions.number
-        step = states(state), actions(action), reward, states(after), terminated, truncated
-        return step, None if next_action is None else actions(next_action)
+    def to_data(self) -> dict[str, list[object]]:
+        """Return the arguments that make it again."""
+        return {"states": list(self.states.names), "actions": list(self.actions.names)}
