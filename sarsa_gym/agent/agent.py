@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, Self
 
@@ -22,8 +23,7 @@ from sarsa_gym.runner import training
 from sarsa_gym.runner.budget import Budget
 from sarsa_gym.runner.history import EpisodeRecorder, History
 from sarsa_gym.runner.logs import Recording
-from sarsa_gym.runner.narration import Narrator, Update
-from sarsa_gym.runner.runner import Runner
+from sarsa_gym.runner.narration import Update, narrating
 from sarsa_gym.runner.sources import EnvSource
 from sarsa_gym.util import checks
 from sarsa_gym.util.wrappers import Info
@@ -104,15 +104,17 @@ class Agent(InspectableAgent, SavableAgent):
                 "this agent has no env to learn on; use load(path, env), or set agent.env"
             )
         lanes = env.num_envs if isinstance(env, gym.vector.VectorEnv) else 1
-        with self.runner.session(partial(self._own_loop.close_all, lanes)):
-            runner, self._recorder = self.runner, EpisodeRecorder.for_budget(budget.total)
-            if on_update:
-                narrator = Narrator(self.learner, self.encoder, on_update)
-                runner = Runner(narrator, narrator.encoder, runner.registry, compiles=False)
+        with (
+            self.runner.session(partial(self._own_loop.close_all, lanes)),
+            narrating(self.runner, on_update) if on_update else nullcontext(self.runner) as runner,
+        ):
+            self._recorder = EpisodeRecorder.for_budget(budget.total)
             seed = self.learner.draw_env_seed()
             source = EnvSource(env, runner, budget, self._recorder, reset_options, seed)
             call = partial(callback, self) if callback else None
             training.play(runner, source, budget, self._recorder, call, every, progress=progress)
+            for step in source.unplayed():  # The callback has stopped it in mid-episode.
+                self.learner.cut_off(step)
         self._warn_if_unrewarded()
         return self.history
 

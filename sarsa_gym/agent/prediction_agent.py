@@ -124,7 +124,7 @@ class PredictingAgent(Agent, abstract=True):
                     np.asarray(kernel.rows)[:], reader = table, None
             if reader or not self.has_table:
                 self._asked[name] = kernel, reader
-        self.encoder.watch(self._attach if self._asked else None)
+        self.encoder.watchers[:] = [self._attach] if self._asked else []
 
     def make_explorer(self, **parts: Any) -> Following:
         size, settings = len(parts["probabilities"]), self.settings
@@ -184,10 +184,10 @@ class PredictingAgent(Agent, abstract=True):
         super()._set_up(spaces, settings, seed)
         self.follow(settings.policy, settings.behaviour)
 
-    def _attach(self, observation: object, state: State) -> None:
+    def _attach(self, observation: object, state: State, final: bool) -> None:
         """Put a state's rows where the kernels will look."""
         codec = self.encoder.observations.codec
-        for kernel, reader in self._asked.values():
+        for kernel, reader in () if final else self._asked.values():
             if reader:
                 np.asarray(kernel[state])[:] = reader.row(observation)
             elif len(kernel.rows) == codec.size:

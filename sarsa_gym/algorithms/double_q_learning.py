@@ -26,9 +26,11 @@ class DoubleQRule(Rule):
     random_ties: Constant
     scores: Setting[Buffer]
     pools: Setting[bool]  # Whether both learn while alpha is whole, as a pair has shown no noise.
+    sign: Setting[float] = 1.0  # The last toss of the coin.
 
     def update(self, step: Step) -> None:
-        state, action, sign = step.state, step.action, 1.0 if self.rng.random() < 0.5 else -1.0
+        state, action = step.state, step.action
+        sign = self.sign = 1.0 if self.rng.random() < 0.5 else -1.0
         future = 0.0 if step.terminated else self.others_value(step.next_state, sign)
         mean, gap = self.values.value(state, action), self.gap.value(state, action)
         error = step.reward + self.gamma * future - (mean + sign * gap)
@@ -37,6 +39,13 @@ class DoubleQRule(Rule):
             self.values.add(state, action, change)
         else:
             self.gap.add(state, action, sign * change)  # So the other one stays where it is.
+
+    def narrated(
+        self, state: State, action: int, target: float, old: float, new: float
+    ) -> tuple[float, float, float]:
+        """The Q that the coin picked goes twice as far as the mean."""
+        picked = old + self.sign * self.gap.value(state, action)
+        return picked + 2 * (target - old), picked, picked + 2 * (new - old)
 
     def others_value(self, state: State, sign: float) -> float:
         """Return what one Q says of the action that is best in the other."""

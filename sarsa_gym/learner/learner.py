@@ -10,6 +10,7 @@ from sarsa_gym.learner.legal import ListedActions
 from sarsa_gym.learner.rule import Rule
 from sarsa_gym.schedules.rates import Clock
 from sarsa_gym.util.checks import ENV_SEEDS
+from sarsa_gym.values.credit import NSteps
 from sarsa_gym.values.table import Table
 
 # Branch 0 of a seed is the stream that `env.reset(seed=seed)` takes, so the agent avoids it.
@@ -67,6 +68,20 @@ class Learner:
         if step.terminated or step.truncated:
             self.clock.episodes += 1
             rule.credit.forget(step.lane)
+
+    def cut_off(self, step: Step) -> None:
+        """Let the pairs that wait for n-step returns learn, with the value of an unplayed step."""
+        credit, lane = self.rule.credit, step.lane
+        if not (isinstance(credit, NSteps) and credit.sizes[lane]):
+            return
+        if credit.sizes[lane] == credit.most:  # The oldest has learned already.
+            credit.remove(lane, credit.oldest[lane])
+        last = credit.older[credit.oldest[lane]]
+        future = credit.values.value(step.state, step.action if self.rule.per_action else 0)
+        target = credit.weights[last] + credit.discount(last) * future
+        again = Step(credit.states[last], credit.actions[last], truncated=True, lane=lane)
+        credit.remove(lane, last)
+        credit.assign(again, target)
 
     def see_mask(self, state: int, flags: Buffer) -> None:
         """For a table: take in a state's mask."""

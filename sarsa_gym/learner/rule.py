@@ -49,6 +49,12 @@ class Rule:
         """Q(S, A) <- Q(S, A) + alpha * (target - Q(S, A))."""
         self.values.nudge(state, action, target)
 
+    def narrated(
+        self, state: State, action: int, target: float, old: float, new: float
+    ) -> tuple[float, float, float]:
+        """Return the target, the old value and the new that `on_update` is told of a `nudge`."""
+        return target, old, new
+
     def best_value(self, state: State) -> float:
         """Return the largest legal Q(state, .)."""
         values = self.q[state]

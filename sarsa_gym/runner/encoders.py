@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from itertools import chain, repeat
 from operator import itemgetter
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy import ndarray  # CPython cannot cache the look-up of `np.ndarray`.
@@ -14,7 +14,7 @@ from sarsa_gym.kernels.protocols import LegalActions, State
 from sarsa_gym.kernels.registry import StateRegistry
 from sarsa_gym.learner.legal import ListedActions
 from sarsa_gym.logs.names import LogNames
-from sarsa_gym.spaces.masks import PerAction, read_mask
+from sarsa_gym.spaces.masks import EndToEnd, PerAction, read_mask
 from sarsa_gym.spaces.numbering import Actions, Numbering, Observations
 from sarsa_gym.util.arrays import Ints
 from sarsa_gym.util.interrupts import atomic
@@ -24,6 +24,8 @@ from sarsa_gym.values.table import Table
 
 NOT_GIVEN = object()  # As a mask: the user left it out, so a table keeps the state's last one.
 _MOST_CACHED_MASKS = 4096
+# Is shown each observation, its new state, and whether that is terminal.
+Watcher: TypeAlias = Callable[[object, State, bool], None]
 
 
 class Encoder(ABC):
@@ -32,24 +34,17 @@ class Encoder(ABC):
     observations: Observations
     known: dict[Hashable, int] | None = None  # A short cut, for observations with no mask.
     masked = False  # Whether every state must now be given its mask, or None for want of one.
-    watched = False
     log_names: LogNames | None = None  # What users call things, if a log gave the spaces.
 
     def __init__(self, actions: Actions, *, use_masks: bool, learning: bool) -> None:
         self.actions, self.use_masks, self.learning = actions, use_masks, learning
+        self.watchers: list[Watcher] = []
 
     @abstractmethod
-    def state(
-        self,
-        observation: object,
-        mask: object,
-        may_be_empty: bool = False,
-        end_to_end: bool = False,
-    ) -> State:
+    def state(self, observation: object, mask: object, may_be_empty: bool = False) -> State:
         """Return the state of an observation that is not terminal. A mask of None allows all.
 
         A mask that allows nothing is an error, unless it `may_be_empty`, as at a truncation.
-        `end_to_end` says that the mask is in sb3-contrib's form.
         """
 
     @abstractmethod
@@ -65,24 +60,13 @@ class Encoder(ABC):
         action = self.actions[column]
         return self.log_names.actions.name(action) if self.log_names else action
 
-    def watch(self, note: Callable[[object, State], None] | None) -> None:
-        """Show `note` each observation that is not terminal, with its state. None stops that."""
-        if self.watched:
-            del self.state
-        self.watched, plain = note is not None, self.state
+    def _shown(self, observation: object, state: State, *, final: bool = False) -> State:
+        for watcher in self.watchers:
+            watcher(observation, state, final)
+        return state
 
-        def state(
-            observation: object, mask: object, may_be_empty: bool = False, end_to_end: bool = False
-        ) -> State:
-            assert note
-            note(observation, made := plain(observation, mask, may_be_empty, end_to_end))
-            return made
-
-        if note:
-            self.known, self.state = None, state  # type: ignore[method-assign]
-
-    def _flags(self, mask: object, may_be_empty: bool, end_to_end: bool) -> list[bool] | None:
-        flags: list[bool] = read_mask(self.actions.codec, mask, end_to_end=end_to_end).tolist()
+    def _flags(self, mask: object, may_be_empty: bool) -> list[bool] | None:
+        flags: list[bool] = read_mask(self.actions.codec, mask).tolist()
         if True in flags:
             return flags
         if may_be_empty:
@@ -124,36 +108,29 @@ class RowEncoder(Encoder):
         self._row = numbering.admit if learning else numbering.find
         self._last_masks: dict[int, bytes] = {}  # To skip one that is unchanged.
 
-    def state(
-        self,
-        observation: object,
-        mask: object,
-        may_be_empty: bool = False,
-        end_to_end: bool = False,
-    ) -> int:
+    def state(self, observation: object, mask: object, may_be_empty: bool = False) -> int:
         try:
             row = self._row(observation) if self.known is None else self.known[observation]
         except (KeyError, TypeError):
             row = self._row(observation)
-        if type(mask) is ndarray and self._last_masks.get(row) == mask.tobytes():
-            return row
-        if mask is NOT_GIVEN and self.masked and not self.player.legal.counts[row]:  # type: ignore[attr-defined]
-            mask = None  # It has no last mask, so all is allowed.
-        if self.use_masks and mask is not NOT_GIVEN and (self.masked or mask is not None):
-            self.note_mask(row, mask, may_be_empty, end_to_end)
+        if type(mask) is not ndarray or self._last_masks.get(row) != mask.tobytes():
+            if mask is NOT_GIVEN and self.masked and not self.player.legal.counts[row]:  # type: ignore[attr-defined]
+                mask = None  # It has no last mask, so all is allowed.
+            if self.use_masks and mask is not NOT_GIVEN and (self.masked or mask is not None):
+                self.note_mask(row, mask, may_be_empty)
+        if self.watchers:
+            self._shown(observation, row)
         return row
 
-    def final_state(self, observation: object) -> int:
-        return self._row(observation)
+    def final_state(self, observation: object) -> State:
+        return self._shown(observation, self._row(observation), final=True)
 
     @atomic
-    def note_mask(
-        self, row: int, mask: object, may_be_empty: bool = False, end_to_end: bool = False
-    ) -> None:
+    def note_mask(self, row: int, mask: object, may_be_empty: bool = False) -> None:
         """Check a row's mask, and show it to the player."""
         if (data := _as_bytes(mask)) is not None and self._last_masks.get(row) == data:
             return
-        if flags := self._flags(mask, may_be_empty, end_to_end):
+        if flags := self._flags(mask, may_be_empty):
             if not self.masked:
                 self.expect_masks()
             self._last_masks.pop(row, None)
@@ -196,21 +173,15 @@ class FeatureEncoder(Encoder):
         self.per_action, self._flattens = bool(features.per_action), features.reader.n_numbers > 0
         self._legal_of: dict[bytes, Buffer] = {}
 
-    def state(
-        self,
-        observation: object,
-        mask: object,
-        may_be_empty: bool = False,
-        end_to_end: bool = False,
-    ) -> State:
+    def state(self, observation: object, mask: object, may_be_empty: bool = False) -> State:
         state, legal = next(self._blank), self._every
         if mask is not None and mask is not NOT_GIVEN and self.use_masks:
-            legal = self._legal(mask, may_be_empty, end_to_end)
+            legal = self._legal(mask, may_be_empty)
             state["legal"][: len(legal)], state["n_legal"] = legal, len(legal)
         if not self.learning:
             state["frozen"] = True
         self._read(observation, legal, state)
-        return state
+        return self._shown(observation, state) if self.watchers else state
 
     def final_state(self, observation: object) -> State:
         state = next(self._blank)
@@ -219,16 +190,16 @@ class FeatureEncoder(Encoder):
         else:
             self.observations.checked(observation)
         state["encoded"] = True  # With no features.
-        return state
+        return self._shown(observation, state, final=True)
 
     def played_state(self, observation: object, action: int) -> State:
         played = PerAction(np.arange(self.actions.size) == action)
         return self.state(observation, played if self.per_action else None)
 
-    def _legal(self, mask: object, may_be_empty: bool, end_to_end: bool) -> Buffer:
+    def _legal(self, mask: object, may_be_empty: bool) -> Buffer:
         if (data := _as_bytes(mask)) and (legal := self._legal_of.get(data)) is not None:
             return legal
-        if (flags := self._flags(mask, may_be_empty, end_to_end)) is None:
+        if (flags := self._flags(mask, may_be_empty)) is None:
             return self._every
         legal = np.flatnonzero(flags)
         if data and len(self._legal_of) * max(len(flags) // 64, 1) < _MOST_CACHED_MASKS:
@@ -244,6 +215,7 @@ def _blanks(dtype: np.dtype[np.void]) -> Iterator[State]:
 
 def _as_bytes(mask: object) -> bytes | None:
     """Return what tells a mask from others, where that is quick."""
+    mask = mask.mask if type(mask) is EndToEnd else mask
     if type(mask) is list and mask and type(mask[0]) in (bool, int):
         mask = np.array(mask)
     return mask.tobytes() if type(mask) is ndarray else b"" if mask is None else None

@@ -10,8 +10,8 @@ import numpy as np
 
 from sarsa_gym.kernels.protocols import State, Step
 from sarsa_gym.runner.encoders import Encoder
-from sarsa_gym.spaces.codecs import Integer
-from sarsa_gym.spaces.masks import KEY, find_mask, mask_method
+from sarsa_gym.spaces.codecs import Array, Integer
+from sarsa_gym.spaces.masks import KEY, EndToEnd, find_mask, mask_method
 from sarsa_gym.spaces.numbering import Actions
 from sarsa_gym.util.interrupts import interruptible
 from sarsa_gym.util.wrappers import Env, Info
@@ -31,15 +31,21 @@ class ResultReader:
             or mask_method is not None
             or KEY in encoder.observations.space.get("names", ())
         )
-        self.known = encoder.known
+        self.known = None if encoder.watchers else encoder.known
+        self._has_parts = isinstance(encoder.actions.codec, Array)
 
     def state(self, observation: object, info: Info, truncated: bool = False) -> State:
         """Return the state of an observation that is not terminal."""
         if self.encoder.use_masks and (self.finds_masks or KEY in info):
             self.finds_masks = True
-            mask, from_method = find_mask(observation, info, self.mask_method)
-            return self.encoder.state(observation, mask, truncated, from_method)
+            return self.encoder.state(observation, self.mask(observation, info), truncated)
         return self.encoder.state(observation, None)
+
+    def mask(self, observation: object, info: Info) -> object:
+        """Return the mask from `info`, the observation or else the env's method, or None."""
+        if (mask := find_mask(observation, info)) is not None or self.mask_method is None:
+            return mask
+        return EndToEnd(self.mask_method()) if self._has_parts else self.mask_method()
 
     def fill(self, step: Step, result: Any) -> None:
         """Put the reward, the next state and the two flags of `env.step`'s result in `step`."""

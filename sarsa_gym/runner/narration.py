@@ -2,7 +2,8 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -10,14 +11,20 @@ import numpy as np
 from sarsa_gym.exploration.explorers import greedy
 from sarsa_gym.kernels.protocols import State, Step
 from sarsa_gym.learner.learner import Learner
+from sarsa_gym.learner.rule import Rule
 from sarsa_gym.runner.encoders import Encoder, RowEncoder
+from sarsa_gym.runner.runner import Runner
+from sarsa_gym.util.arrays import plain
 from sarsa_gym.util.interrupts import interruptible
 from sarsa_gym.util.wrappers import Member
 from sarsa_gym.values.protocol import ValueFunction
 
 
 class Update(NamedTuple):
-    """One step, and what it did to Q(S, A). After an episode's last step, A' may be None."""
+    """One step, and what it did to Q(S, A). After an episode's last step, A' may be None.
+
+    Under Double Q-learning, Q is the one of the two that the coin picked.
+    """
 
     observation: Member
     action: Member
@@ -37,16 +44,34 @@ class Update(NamedTuple):
         )
 
 
-class Narrator:
-    """Stands in for the learner, its encoder and its values, to see what passes between them."""
+@contextmanager
+def narrating(runner: Runner, tell: Callable[[Update], object]) -> Iterator[Runner]:
+    """Yield a runner for the same learner, which tells each update and is never compiled."""
+    assert isinstance(runner.player, Learner)
+    narrator = _Narrator(runner.player, runner.encoder, tell)
+    runner.encoder.watchers.append(narrator.remember)
+    try:
+        yield Runner(narrator, runner.encoder, runner.registry, compiles=False)
+    finally:
+        runner.encoder.watchers.pop()
+
+
+class _Narrator:
+    """A Player that stands in for the learner, to see what it asks of its values."""
 
     def __init__(
         self, learner: Learner, encoder: Encoder, tell: Callable[[Update], object]
     ) -> None:
-        self._learner, self._tell = learner, tell
-        self.encoder = encoder if isinstance(encoder, RowEncoder) else _Remembering(encoder)
-        self._values = _Watched(learner.rule.values)
+        self._learner, self.encoder, self._tell = learner, encoder, tell
+        self._values = _Watched(learner.rule)
         self._waiting: dict[int, list[Step]] = defaultdict(list)  # Steps not yet learned from.
+        self._seen: dict[int, object] = {}  # By id. Python soon reuses those of dead states.
+
+    def remember(self, observation: object, state: State, final: bool) -> None:
+        """Keep the observation behind a state, as features alone do not tell it."""
+        if not isinstance(self.encoder, RowEncoder):
+            flat = observation.ravel() if isinstance(observation, np.ndarray) else None
+            self._seen[id(state)] = copy.deepcopy(observation) if flat is None else plain(flat)
 
     def choose(self, state: State) -> int:
         return self._learner.choose(state)
@@ -86,7 +111,7 @@ class Narrator:
         if isinstance(self.encoder, RowEncoder):
             before, after = self.encoder.observations.observation(states)
         else:
-            before, after = (self.encoder.seen[id(state)] for state in states)
+            before, after = (self._seen[id(state)] for state in states)
         chosen = not step.terminated and (self._learner.chooses_first or not step.truncated)
         next_action = actions[step.next_action] if chosen else None
         letters = before, actions[step.action], step.reward, after, next_action
@@ -96,8 +121,8 @@ class Narrator:
 class _Watched:
     """Passes everything on to a value function, and notes each move that it is asked for."""
 
-    def __init__(self, values: ValueFunction) -> None:
-        self.values = values
+    def __init__(self, rule: Rule) -> None:
+        self.values, self._rule = rule.values, rule
         self.moves: list[tuple[State, int, float, float, float | None]] = []  # Target, old, new.
 
     def __getattr__(self, name: str) -> object:
@@ -105,41 +130,14 @@ class _Watched:
 
     def nudge(self, state: State, action: int, target: float) -> float:
         old, change = self.values.value(state, action), self.values.nudge(state, action, target)
-        self.moves.append((state, action, target, old, self.values.value(state, action)))
+        move = self._rule.narrated(state, action, target, old, self.values.value(state, action))
+        self.moves.append((state, action, *move))
         return change
 
     def step_size(self, state: State, action: int, error: float) -> float:
         old = self.values.value(state, action)
         self.moves.append((state, action, old + error, old, None))  # Traces move it later.
         return self.values.step_size(state, action, error)
-
-
-class _Remembering(Encoder):
-    """Keeps the observation behind each state, as features alone do not tell it."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__(encoder.actions, use_masks=encoder.use_masks, learning=True)
-        self.observations, self._encoder = encoder.observations, encoder
-        self.seen: dict[int, object] = {}  # By id. Python soon reuses those of dead states.
-
-    def state(
-        self,
-        observation: object,
-        mask: object,
-        may_be_empty: bool = False,
-        end_to_end: bool = False,
-    ) -> State:
-        state = self._encoder.state(observation, mask, may_be_empty, end_to_end)
-        return self._noted(observation, state)
-
-    def final_state(self, observation: object) -> State:
-        return self._noted(observation, self._encoder.final_state(observation))
-
-    def _noted(self, observation: object, state: State) -> State:
-        if isinstance(observation, np.ndarray):
-            observation = tuple(observation.ravel().tolist())
-        self.seen[id(state)] = copy.deepcopy(observation)
-        return state
 
 
 def _same(state: State, other: State) -> bool:

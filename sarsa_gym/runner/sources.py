@@ -83,6 +83,11 @@ class EnvSource:
             )
         return taken
 
+    def unplayed(self) -> list[Step]:
+        """Return the next step of each episode under way, which has only its S and A."""
+        loops = self.loop.loops if isinstance(self.loop, VectorLoop) else [self.loop]
+        return [loop.step for loop in loops if loop.in_episode()]
+
     def close(self) -> None:
         if self in (holders := self._holders.get(self._env_id, [])):
             holders.remove(self)
@@ -140,13 +145,12 @@ def _compiled_task(env: Env, runner: Runner) -> Task | None:
     encoder = runner.encoder
     if not (runner.compiles and isinstance(encoder, RowEncoder) and encoder.observations.dense):
         return None
-    if encoder.watched or (task := compiled_task(env)) is None:
+    if encoder.watchers or (task := compiled_task(env)) is None:
         return None
     if (masks := task.masks if encoder.use_masks else None) is None:
         if not encoder.masked:
             return task
-        masks = np.ones(
-            (len(encoder.observations), encoder.actions.size), bool
-        )  # Another env's go.
+        # The masks that another env has left must go.
+        masks = np.ones((len(encoder.observations), encoder.actions.size), bool)
     encoder.expect_masks()
     return _Masked(task, encoder.player, masks, np.zeros(len(masks), bool))

@@ -30,12 +30,12 @@ class _Lane(ResultReader):
     """A Task for one env of the vector. It hands over what has already happened."""
 
     def __init__(self, encoder: Encoder, *, has_mask_method: bool) -> None:
-        super().__init__(encoder, (lambda: self.mask) if has_mask_method else None)
+        super().__init__(encoder, (lambda: self.answer) if has_mask_method else None)
         self.shown: tuple[object, Info] = None, {}  # Where the env is now,
         self.shown_mask: object = None  # and what its `action_masks()` gave there.
         self.result: tuple[object, ...] = ()  # Its last step,
         self.result_mask: object = None  # which in same-step mode may have ended elsewhere.
-        self.mask: object = None
+        self.answer: object = None  # Whichever of those two masks is being read.
         self.fresh = False  # It has been reset, and not stepped since.
         self.over = False  # Its episode has ended, and it has not been reset since.
 
@@ -43,19 +43,19 @@ class _Lane(ResultReader):
         """The vector env seeds all its envs at once."""
 
     def reset(self) -> State:
-        self.mask = self.shown_mask
+        self.answer = self.shown_mask
         return self.state(*self.shown)
 
     def step(self, step: Step) -> None:
-        self.mask = self.result_mask
+        self.answer = self.result_mask
         self.fill(step, self.result)
 
     def any_action(self) -> int:
         """Return a legal action, for an env that must go on with the others unrecorded."""
         if self.over or not self.encoder.use_masks:
             return 0
-        mask, end_to_end = find_mask(*self.shown, lambda: self.shown_mask)
-        return int(read_mask(self.encoder.actions.codec, mask, end_to_end=end_to_end).argmax())
+        self.answer = self.shown_mask
+        return int(read_mask(self.encoder.actions.codec, self.mask(*self.shown)).argmax())
 
 
 class _Pausing:
@@ -93,7 +93,7 @@ class VectorLoop:
         self._lanes = [
             _Lane(runner.encoder, has_mask_method=subenvs.has_masks) for _ in range(count)
         ]
-        self._loops = []
+        self.loops = []
         for number, lane in enumerate(self._lanes):
             episodes, steps = (
                 total if total == UNLIMITED else (total + count - 1 - number) // count
@@ -102,24 +102,24 @@ class VectorLoop:
             limits = episodes, steps, budget.max_episode_steps
             loop = Loop(lane, self.player, self._recorder, *limits, Step(lane=number))
             loop.finished = 0 in (episodes, steps)
-            self._loops.append(loop)
+            self.loops.append(loop)
         self._pending: deque[Loop] = deque()  # Those that have yet to take in the last step.
         self._seed: int | None = seed
 
     @property
     def finished(self) -> bool:
         """Whether every env has spent its share."""
-        return all(loop.finished for loop in self._loops)
+        return all(loop.finished for loop in self.loops)
 
     @property
     def length(self) -> int:
         """The steps of the episodes under way."""
-        return sum(loop.length for loop in self._loops)
+        return sum(loop.length for loop in self.loops)
 
     @property
     def total(self) -> float:
         """The rewards of the episodes under way."""
-        return sum(loop.total for loop in self._loops)
+        return sum(loop.total for loop in self.loops)
 
     def in_episode(self) -> bool:
         """Say whether a reset by anyone else would do harm."""
@@ -128,7 +128,7 @@ class VectorLoop:
     def advance(self, steps: int) -> int:
         """Take in up to `steps` steps of single envs, and return how many."""
         self._recorder.asked = False
-        for loop in self._loops:
+        for loop in self.loops:
             loop.player = self.player
         if self._seed is not None:
             self._start()
@@ -142,7 +142,7 @@ class VectorLoop:
         return steps
 
     def _each(self) -> Iterator[tuple[_Lane, Loop]]:
-        return zip(self._lanes, self._loops, strict=True)
+        return zip(self._lanes, self.loops, strict=True)
 
     def _start(self) -> None:
         every = [True] * len(self._lanes)
@@ -162,7 +162,7 @@ class VectorLoop:
         ]
         if any(due) and (by_hand or self._subenvs.resets_alone):
             self._reset(due, options={**(self._options or {}), "reset_mask": np.array(due)})
-        elif any(due) and not any(loop.cutoff for loop in self._loops):
+        elif any(due) and not any(loop.cutoff for loop in self.loops):
             self._reset([True] * len(due))
 
     def _reset(self, due: list[bool], **how: Unpack[_Reset]) -> None:
@@ -202,7 +202,7 @@ class VectorLoop:
 
     def _masks(self, numbers: list[int], shown: list[tuple[object, Info]]) -> list[object]:
         """Return what some envs' `action_masks()` give, unless masks have come another way."""
-        if self._subenvs.has_masks and any(find_mask(*shown[n], None)[0] is None for n in numbers):
+        if self._subenvs.has_masks and any(find_mask(*shown[n]) is None for n in numbers):
             return self._subenvs.masks(numbers)
         return [None] * len(numbers)
 

@@ -25,6 +25,13 @@ class PerAction:
     flags: Bools
 
 
+@dataclass(frozen=True)
+class EndToEnd:
+    """A mask in sb3-contrib's form: for an array of actions, its parts' masks end to end."""
+
+    mask: object
+
+
 def mask_method(env: Env) -> Callable[[], object] | None:
     """Return sb3-contrib's `action_masks`, from the outermost layer that has the env's actions."""
     for layer in layers(env):
@@ -36,13 +43,9 @@ def mask_method(env: Env) -> Callable[[], object] | None:
     return None
 
 
-def find_mask(
-    observation: object, info: Info, method: Callable[[], object] | None
-) -> tuple[object, bool]:
-    """Return the mask from `info`, the observation or `method`, and whether it was the last."""
-    if (mask := info.get(KEY)) is None and (mask := mask_in(observation)) is None:
-        return method() if method else None, True
-    return mask, False
+def find_mask(observation: object, info: Info) -> object:
+    """Return the mask from `info` or the observation, or None."""
+    return mask_in(observation) if (mask := info.get(KEY)) is None else mask
 
 
 def mask_in(observation: object) -> object:
@@ -52,8 +55,9 @@ def mask_in(observation: object) -> object:
     return observation.get(KEY) if isinstance(observation, Mapping) else None
 
 
-def read_mask(actions: Codec, mask: object, *, end_to_end: bool = False) -> Bools:
-    """Return one flag for each action. `end_to_end` says that it comes in sb3-contrib's form."""
+def read_mask(actions: Codec, mask: object) -> Bools:
+    """Return one flag for each action."""
+    mask, end_to_end = (mask.mask, True) if isinstance(mask, EndToEnd) else (mask, False)
     try:
         return np.asarray(_read(actions, mask, end_to_end))
     except _BadMaskError as error:
@@ -68,13 +72,17 @@ def read_mask(actions: Codec, mask: object, *, end_to_end: bool = False) -> Bool
 
 def read_masks(actions: Codec, masks: object, count: int, *, end_to_end: bool) -> Bools:
     """Return (count, actions) flags, from a mask for each of `count` states or one for all."""
+
+    def read(mask: object) -> Bools:
+        return read_mask(actions, EndToEnd(mask) if end_to_end else mask)
+
     if isinstance(masks, list | np.ndarray) and len(masks) == count and not np.isscalar(masks[0]):
         table = np.asarray(masks) if isinstance(masks[0], list | np.ndarray) else np.empty(0)
         plain = table.shape == (count, actions.size) and not isinstance(actions, Array)
         if plain and (table.dtype == bool or ((table == 0) | (table == 1)).all()):
             return table.astype(bool, copy=False)
-        return np.array([read_mask(actions, mask, end_to_end=end_to_end) for mask in masks])
-    return np.broadcast_to(read_mask(actions, masks, end_to_end=end_to_end), (count, actions.size))
+        return np.array(list(map(read, masks)))
+    return np.broadcast_to(read(masks), (count, actions.size))
 
 
 def best_legal(q: Floats, legal: Bools | None) -> Ints:

@@ -228,6 +228,48 @@ def test_stopping_in_mid_episode_keeps_its_rewards():
     assert (len(history), history.unfinished_length, history.reward_per_step) == (0, 5, 2)
 
 
+@pytest.mark.parametrize("features", [None, lambda state: np.eye(4)[state]])
+@pytest.mark.parametrize(
+    ("cls", "settings", "values"),
+    [  # The rewards are 1, 2 and 4, and each value starts at 16.
+        (sg.Sarsa, {"epsilon": 0, "n_steps": 2}, [2 + 4, 4 + 4, 4 + 8]),
+        (sg.Sarsa, {"epsilon": 0, "n_steps": 5}, [3 + 2, 4 + 4, 4 + 8]),
+        (sg.MonteCarlo, {"epsilon": 0}, [3 + 2, 4 + 4, 4 + 8]),
+        (sg.TD, {"n_steps": 3}, [3 + 2, 4 + 4, 4 + 8]),
+    ],
+)
+def test_stopping_in_mid_episode_loses_no_waiting_step(cls, settings, values, features):
+    env = Script([(1, 1, False, False), (2, 2, False, False), (3, 4, False, False)])
+    agent = cls(env, alpha=1, gamma=0.5, initial_q=16, features=features, **settings)
+    agent.learn(steps=99, callback=lambda *_: False, callback_steps=3)
+    learned = agent.value([0, 1, 2]) if cls is sg.TD else agent.q_values([0, 1, 2])[:, 0]
+    assert learned.tolist() == values
+
+
+@pytest.mark.parametrize(
+    "make",
+    [pytest.param(sg.compile, marks=pytest.mark.slow), lambda env: gym.make_vec(env.spec, 1)],
+)
+def test_stopping_in_mid_episode_teaches_what_a_budget_does(make):
+    stopped, spent = (
+        sg.MonteCarlo(make(gym.make("SarsaQueue-v0")), epsilon=0.5, seed=0) for _ in range(2)
+    )
+    stopped.learn(steps=999, callback=lambda *_: False, callback_steps=50)
+    spent.learn(steps=50)
+    assert stopped.q.tolist() == spent.q.tolist() and spent.q.any()
+
+
+def test_double_q_tells_of_the_q_that_learns():
+    env, told = Script([(0, 8, True, False)]), []
+    agent = sg.DoubleQLearning(env, alpha=0.5, epsilon=0, seed=0)
+    agent.learn(episodes=6, on_update=told.append)
+    both = [0, 0]
+    for update in told:
+        assert (update.target, update.new) == (8, (update.old + 8) / 2)
+        both[both.index(update.old)] = update.new
+    assert agent.q[0, 0] == sum(both) / 2 and min(both) > 0
+
+
 def test_ctrl_c_waits_for_the_table_to_grow(monkeypatch):
     steps = [(state, 0, False, False) for state in range(99)]
     agent = sg.Sarsa(

@@ -154,20 +154,14 @@ def _asking(player: Asked, env: Env | VectorEnv) -> Runner:
 
 
 class _Unchanged(Encoder):
-    """A state is the observation itself, with its mask and that mask's form."""
+    """A state is the observation itself, with its mask."""
 
     def __init__(self, actions: Actions) -> None:
         super().__init__(actions, use_masks=True, learning=False)
         self.masked = True
 
-    def state(
-        self,
-        observation: object,
-        mask: object,
-        may_be_empty: bool = False,
-        end_to_end: bool = False,
-    ) -> State:
-        return observation, mask, end_to_end
+    def state(self, observation: object, mask: object, may_be_empty: bool = False) -> State:
+        return observation, mask
 
     def final_state(self, observation: object) -> State:
         return None
@@ -181,12 +175,12 @@ class _Asked:
 
     @interruptible
     def choose(self, state: State) -> int:
-        (observation, mask, end_to_end), actions = state, self._actions
+        (observation, mask), actions = state, self._actions
         given = answer(self._player, observation)
         has_parts = given is not ... and not isinstance(self._space, gym.spaces.Discrete)
         if has_parts and (np.size(given) != actions.size or self._space.contains(given)):
             return actions.column(given)
-        legal = masks.read_mask(actions.codec, mask, end_to_end=end_to_end)
+        legal = masks.read_mask(actions.codec, mask)
         return read_answer(given, observation, legal, getattr(actions.codec, "start", 0))
 
     def observe(self, step: Step) -> None:
