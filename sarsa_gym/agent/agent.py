@@ -144,7 +144,7 @@ class Agent(InspectableAgent, SavableAgent):
         text = self.encoder.observations.space["space"] == "Text"
         log = read(transitions, columns, ends, text=text)
         names = policy.names_of(self.encoder, self._env)
-        recording = recording_of(log.learnable(), self.encoder, *names)
+        recording = recording_of(log.learnable(), self.encoder, names)
         solves = self.solves_logs and is_ours(self.rule_type) and not passes
         solves = solves and offline.has_usual_settings(self.settings)
         with self.runner.session(self._own_loop.close_all):
@@ -156,7 +156,7 @@ class Agent(InspectableAgent, SavableAgent):
                     gamma=self.settings.gamma,
                     passes=passes,
                     solves=solves,
-                    keeps_to_log=names[1],
+                    keeps_to_log=names.from_log,
                 )
             finally:
                 self.logs[digest] = self.logs.get(digest, 0) + self.steps - before

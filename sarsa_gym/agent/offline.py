@@ -12,7 +12,7 @@ from sarsa_gym.agent.support import lower_unshown
 from sarsa_gym.learner.learner import Learner
 from sarsa_gym.logs import spaces
 from sarsa_gym.logs.log import Log
-from sarsa_gym.planning.answer import Outcomes, Tallied
+from sarsa_gym.planning.answer import EmpiricalModel, Outcomes
 from sarsa_gym.runner import logs
 from sarsa_gym.runner.encoders import RowEncoder
 from sarsa_gym.runner.logs import LogSource, Recording
@@ -116,8 +116,8 @@ def teach(
             encoder.forget_masks(rows[used])
     if solves:
         earlier = known * (visits / known.sum(axis=1).clip(1))[:, None]
-        tallied = Tallied(_outcomes(recording, rows, before, earlier))
-        tallied.write(table.q.array, gamma, cautious=True)
+        model = EmpiricalModel(_outcomes(recording, rows, before, earlier))
+        model.write(table.q.array, gamma, cautious=True)
         if not hides:  # With no masks to hide them, the others come just after the worst.
             q = table.q.array[rows[used]]
             worst = np.where(np.isfinite(q), q, np.inf).min(axis=1, keepdims=True)

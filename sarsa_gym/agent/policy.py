@@ -45,20 +45,18 @@ class Policy(Mapping[Member, Member]):
         q: Floats,
         visits: Ints | None,
         names: Names,
-        *,
-        only_names: bool = False,
     ) -> None:
         self._states, self._actions = Observations(spaces[0]), Actions(spaces[1])
         self._observations, self._columns, self._q, self._visits = observations, columns, q, visits
         self._places = {key: n for n, key in enumerate(map(self._states.key, observations))}
-        self._names, self._only_names = names, only_names  # A log's numbers mean nothing outside.
+        self._names = names
 
     def __getitem__(self, observation: object) -> Member:
         place, by_name = self._find(observation)
         return self._action_name(place) if by_name else self._action(place)
 
     def __iter__(self) -> Iterator[Member]:
-        return map(self._names.state if self._only_names else plain, self._observations)
+        return map(self._names.state if self._names.from_log else plain, self._observations)
 
     def __len__(self) -> int:
         return len(self._observations)
@@ -100,7 +98,7 @@ class Policy(Mapping[Member, Member]):
             return text.policy_grid(layout, self.get, for_all)
         if self._names.stock == BLACKJACK:
             return charts.blackjack(self.get)
-        if isinstance(layout, GraphLayout) or (self._only_names and self._names.states):
+        if isinstance(layout, GraphLayout) or (self._names.from_log and self._names.states):
             lines = list(islice(self._q_lines(), text.MAX_ROWS + 1))
             more = f"... {len(self):,} states in all; {for_all}"
             return "\n".join(lines[: text.MAX_ROWS] + [more] * (len(lines) > text.MAX_ROWS))
@@ -112,9 +110,9 @@ class Policy(Mapping[Member, Member]):
     def _find(self, observation: object) -> tuple[int, bool]:
         """Return an observation's place, and whether to answer with a name."""
         names = self._names
-        if not (self._only_names and names.states):
+        if not (names.from_log and names.states):
             with suppress(ValueError, KeyError):
-                return self._places[self._states.key(observation)], self._only_names
+                return self._places[self._states.key(observation)], names.from_log
         with suppress(TypeError, KeyError):
             return self._places[names.numbers[plain(observation)]], True
         raise KeyError(observation)
@@ -134,7 +132,7 @@ class Policy(Mapping[Member, Member]):
         row = {"observation": state, "action": action, "value": self._value(place)}
         if self._visits is not None:
             row["visits"] = int(self._visits[place])
-        if self._only_names:
+        if self._names.from_log:
             return row
         row |= {"observation": plain(observation), "action": plain(self._action(place))}
         if names.states or state != row["observation"]:
@@ -166,21 +164,16 @@ class Policy(Mapping[Member, Member]):
         return text.table(rows) + note
 
 
-def names_of(encoder: Encoder, env: object) -> tuple[Names, bool]:
-    """Return the names of an agent's task, and whether they come from a log with no env."""
+def names_of(encoder: Encoder, env: object) -> Names:
+    """Return the names of an agent's task: its env's or, with none, its log's."""
     if env is not None:
-        return Names.of(env), False
-    if logged := encoder.log_names:
-        return Names(logged.states.names, logged.actions.names), True
-    return Names(), False
+        return Names.of(env)
+    logged = encoder.log_names
+    return Names(logged.states.names, logged.actions.names, from_log=True) if logged else Names()
 
 
 def read_off(
-    predictor: Predictor,
-    names: tuple[Names, bool],
-    at: Iterable[object] | None,
-    *,
-    lacks_visits: bool,
+    predictor: Predictor, names: Names, at: Iterable[object] | None, *, lacks_visits: bool
 ) -> Policy:
     """Return an agent's policy. If it `lacks_visits`, a value that has moved counts as one."""
     encoder, values = predictor.encoder, predictor.values
@@ -205,4 +198,4 @@ def read_off(
         batch = states.codec.stack(observations)
         columns = predictor.columns(batch, None, deterministic=True)[0]
     spaces = states.space, actions.space
-    return Policy(spaces, observations, columns, q, visits, names[0], only_names=names[1])
+    return Policy(spaces, observations, columns, q, visits, names)

@@ -38,8 +38,7 @@ class Predictor:
         with self._registry.resizing:
             self._registry.recall()
             if not isinstance(numbering := self.encoder.observations, Numbering):
-                batched = (members := numbering.split(given)) is not None
-                members = [given] if members is None else members
+                members, batched = numbering.split(given)
                 legal = self._legal(given, None, len(members), batched=True)
                 q = self._linear_values(members, legal)[0]
                 q = q if legal is None else np.where(legal, q, -np.inf)
@@ -68,10 +67,12 @@ class Predictor:
                 legal = self._legal(given, masks, len(rows), batched=batched)
                 columns = self._from_table(rows, legal, deterministic=deterministic)
             else:
-                batched = (members := numbering.split(given)) is not None
-                members = [given] if members is None else members
+                members, batched = numbering.split(given)
                 legal = self._legal(given, masks, len(members), batched=batched)
-                columns = self._from_features(members, legal, deterministic=deterministic)
+                q, states = self._linear_values(members, legal, keep_states=not deterministic)
+                if deterministic:
+                    return best_legal(q, legal), batched
+                columns = self._sample(q, legal, np.arange(0), states)
         return columns, batched
 
     @property
@@ -106,14 +107,6 @@ class Predictor:
             return best_legal(q, legal)
         q = np.where(q == -np.inf, self._table.initial.take(rows, axis=0, mode="clip"), q)
         return self._sample(q, legal, rows, range(len(rows)))
-
-    def _from_features(
-        self, members: list[object], legal: Bools | None, *, deterministic: bool
-    ) -> Ints:
-        q, states = self._linear_values(members, legal, keep_states=not deterministic)
-        return (
-            best_legal(q, legal) if deterministic else self._sample(q, legal, np.arange(0), states)
-        )
 
     def _linear_values(
         self, members: list[object], legal: Bools | None, *, keep_states: bool = False

@@ -19,13 +19,12 @@ from sarsa_gym.viz.names import Names
 _T = TypeVar("_T")
 
 
-def recording_of(
-    log: Log, encoder: Encoder, names: Names, only_names: bool, *, strict: bool = True
-) -> Recording:
-    """Return a log in an agent's terms. With `only_names`, no number stands for itself.
+def recording_of(log: Log, encoder: Encoder, names: Names, *, strict: bool = True) -> Recording:
+    """Return a log in an agent's terms.
 
     Unless it is `strict`, a state that the agent lacks is None, and such an action is -1.
     """
+    only_names = names.from_log
     states, check = _translator("state", names.states, only_names), encoder.observations
 
     def observation(state: object) -> object:

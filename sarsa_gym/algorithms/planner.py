@@ -1,7 +1,7 @@
 """Planning on counted outcomes (certainty equivalence; Sutton and Barto, section 8.4)."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from sarsa_gym.exploration.explorers import Explorer
 from sarsa_gym.kernels.protocols import Step
 from sarsa_gym.learner.rule import Rule
 from sarsa_gym.mdp.mdp import TabularMDP
-from sarsa_gym.planning.answer import Outcomes, Tallied
+from sarsa_gym.planning.answer import EmpiricalModel, Outcomes
 from sarsa_gym.planning.changing_masks import ChangingMasks
 from sarsa_gym.planning.optimism import FAR, Optimism
 from sarsa_gym.runner.logs import Recording
@@ -72,21 +72,27 @@ class Planner(Agent, algorithm="planner"):
         never acted in has one action, which stays there and pays a step's mean cost, if any.
         A state whose mask changes has a further state for each mask, and moves lead to those.
         """
-        rule: Any = self.rule
         if not self.steps:
             raise ValueError("this planner has no model yet; call learn or learn_from first")
-        model = Tallied(Outcomes.of(rule.explorer.counts), np.arange(len(self.visits))).model
-        masks = ChangingMasks.of(rule.explorer.masks)
+        outcomes, masks = self._counts()
+        model = EmpiricalModel(outcomes, np.arange(len(self.visits))).model
         return model if masks is None else masks.within(model).split(model)
 
     def learn_from(self, transitions: Any, **how: Any) -> None:
         """Count the steps of a log. See `Agent.learn_from`."""
-        rule: Any = self.rule
-        rule.plans = False
+        self._rule.plans = False
         try:
             super().learn_from(transitions, **how)
         finally:
-            rule.plans = True
+            self._rule.plans = True
+
+    @property
+    def _rule(self) -> CountingRule:
+        return cast(CountingRule, self.rule)
+
+    def _counts(self) -> tuple[Outcomes, ChangingMasks | None]:
+        explorer = self._rule.explorer
+        return Outcomes.of(explorer.counts), ChangingMasks.of(explorer.masks)
 
     def _writable(self, values: Floats) -> Floats:
         values.flags.writeable = values.base is None  # The next answer would undo a change.
@@ -96,20 +102,17 @@ class Planner(Agent, algorithm="planner"):
         return type(self).__name__
 
     def _refresh(self) -> None:
-        rule: Any = self.rule
-        if not rule.answered:
+        if not (rule := self._rule).answered:
             with self.runner.at_rest():
-                tallied = Tallied(
-                    Outcomes.of(rule.explorer.counts), masks=ChangingMasks.of(rule.explorer.masks)
-                )
-                tallied.write(rule.q.array, self.settings.gamma, cautious=rule.logged)
+                (outcomes, masks), q = self._counts(), self._table("q")[0].q.array
+                model = EmpiricalModel(outcomes, masks=masks)
+                model.write(q, self.settings.gamma, cautious=rule.logged)
                 rule.answered = True
 
     def _arranged(self, recording: Recording) -> Recording:
         """Add each outcome's rewards in order of size, so that the log's order changes no bit."""
-        rule: Any = self.rule
-        log, rule.logged = recording.log, True
-        rule.log_has_masks = len(recording.masks) > 1
+        log, rule = recording.log, self._rule
+        rule.logged, rule.log_has_masks = True, len(recording.masks) > 1
         outcome = np.where(log.terminated, -1, log.next_state), recording.columns, log.state
         rewards = np.empty(len(log))
         rewards[np.lexsort(outcome)] = log.reward[np.lexsort((log.reward, *outcome))]

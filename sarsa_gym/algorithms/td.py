@@ -7,20 +7,12 @@ credits that control uses. V is kept as the first action's value.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from sarsa_gym.agent.prediction_agent import PredictingAgent, PredictionSettings
-from sarsa_gym.agent.settings import setting
-from sarsa_gym.algorithms.monte_carlo import FirstVisits
-from sarsa_gym.algorithms.sarsa_lambda import LambdaSettings, make_traces
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.exploration.following import Following
-from sarsa_gym.kernels.fields import Buffer, declared
 from sarsa_gym.kernels.protocols import Step
 from sarsa_gym.learner.rule import Rule
-from sarsa_gym.schedules.formulas import Inverse, Schedule
-from sarsa_gym.util import checks
-from sarsa_gym.values.credit import Credit
-from sarsa_gym.values.protocol import ValueFunction
 
 
 @dataclass(slots=True, kw_only=True)
@@ -44,53 +36,6 @@ class TDRule(Rule):
             self.credit.reweigh(step.lane, rho, baseline)
 
 
-@dataclass(slots=True, kw_only=True)
-class _WeighedSteps(FirstVisits):
-    """n-step returns with control variates: G = rho * (R + gamma * G') + (1 - rho) * V(S)."""
-
-    ratios: Buffer = declared(1.0, "entry")
-
-    def reweigh(self, lane: int, ratio: float, baseline: float) -> None:
-        entry = self.older[self.oldest[lane]]
-        self.weights[entry], self.ratios[entry] = ratio * self.weights[entry] + baseline, ratio
-
-    def discount(self, entry: int) -> float:
-        return float(self.gamma * self.ratios[entry])
-
-
-@dataclass(frozen=True, eq=False)
-class TDSettings(PredictionSettings, LambdaSettings):
-    """The policies, and at most one of `n_steps`, `lam` and `monte_carlo`."""
-
-    monte_carlo: Literal["first_visit", "every_visit"] | None = setting(
-        None, "learn from whole returns: first_visit or every_visit (td)"
-    )
-
-    def __post_init__(self) -> None:
-        if isinstance(self.monte_carlo, bool):
-            self._set(monte_carlo="first_visit" if self.monte_carlo else None)
-        if self.monte_carlo is not None:
-            checks.choice("monte_carlo", self.monte_carlo, ("first_visit", "every_visit"))
-        self._set(lam=0.0 if self.lam is None else self.lam, trace=self.trace or "accumulating")
-        super().__post_init__()
-        if (self.n_steps > 1) + (self.lam > 0) + bool(self.monte_carlo) > 1:
-            raise ValueError("give only one of n_steps, lam and monte_carlo")
-        if self.trace != "accumulating" and self.behaviour is not None:
-            raise ValueError("with behaviour, traces are accumulating; leave trace out")
-
-    @property
-    def steps_back(self) -> float:
-        return 30 if self.monte_carlo else max(self.n_steps, super().steps_back)
-
-    def default_alpha(self) -> Schedule:
-        if self.monte_carlo:
-            return Inverse(per="visit")  # The mean of the returns.
-        return Inverse(1 / self.steps_back, 10 * self.steps_back, 0.75, per="visit")
-
-    def default_linear_alpha(self) -> Schedule:
-        return self.default_alpha()
-
-
 class TD(PredictingAgent, algorithm="td"):
     """Learns `v`, the state values of a given policy. It takes the settings of `Agent` too.
 
@@ -105,14 +50,4 @@ class TD(PredictingAgent, algorithm="td"):
         monte_carlo: "first_visit" (or True) or "every_visit", to learn from whole returns.
     """
 
-    rule_type, settings_type, takes_n_steps = TDRule, TDSettings, True
-
-    def make_credit(self, values: ValueFunction) -> Credit:
-        settings = self.settings
-        assert isinstance(settings, TDSettings)
-        if settings.lam:
-            return make_traces(settings, values)
-        if (most := checks.UNLIMITED if settings.monte_carlo else settings.n_steps) == 1:
-            return Credit(values)
-        first = settings.monte_carlo == "first_visit"
-        return _WeighedSteps(values, gamma=settings.gamma, most=most, first_only=first)
+    rule_type = TDRule

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sarsa_gym.agent.agent import Agent
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.mdp.layouts import GraphLayout
 from sarsa_gym.mdp.mdp import TabularMDP
 from sarsa_gym.util.files import check_writable, replacing

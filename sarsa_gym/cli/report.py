@@ -11,7 +11,7 @@ from typing import Literal
 
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.agent.policy import Policy
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.cli import output, value_report
 from sarsa_gym.cli.env_spec import EnvSpec
 from sarsa_gym.experiments.evaluation.baseline import random_play

@@ -127,10 +127,8 @@ def _picture_plan(config: dict[str, Json], agents: dict[str, Json]) -> tuple[str
     if (show := config.pop("show", None)) is None:
         return chart, []
     checks.choice("show", show, SHOWN)
-    needed = {"greedy": "evaluate", "exact": "exact", "error": "exact", "optimal": "optimal"}.get(
-        show
-    )
-    if needed and not config.get(needed):
+    needs = {"greedy": "evaluate", "exact": "exact", "error": "exact", "optimal": "optimal"}
+    if (needed := needs.get(show)) and not config.get(needed):
         raise ValueError(
             f"to show {show}{' returns' * (show in ('greedy', 'exact'))}, set {needed} as well"
         )

@@ -147,11 +147,7 @@ def _run(options: argparse.Namespace) -> None:
         shown = {"updates": [update._asdict() for update in updates]} if updates else {}
         output.print_json(facts | report.data() | shown)
     else:
-        heading = _heading(
-            facts,
-            agent,
-            not_compiled,
-        )
+        heading = _heading(facts, agent, not_compiled)
         told = [f"The first updates:\n{_told(updates, Names.of(env))}"] if updates else []
         print(heading, *told, report.text(), *(each.text() for each in judged), sep="\n\n")
     if options.plot:

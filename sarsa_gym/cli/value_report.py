@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 from sarsa_gym.util.arrays import Floats, plain
 from sarsa_gym.util.wrappers import Env

@@ -53,7 +53,7 @@ class EdgeListEnv(TabularEnv):
         text: str = "",
         render_mode: str | None = None,
         start: object = None,
-        first_line: int = 1,
+        first_line: int = 1,  # Saved specs may hold it.
         edges: Iterable[Sequence[str]] | None = None,
         columns: Mapping[str, str] | None = None,
     ) -> None:

@@ -1,7 +1,7 @@
 """Reading a model that is given as matrices."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,6 @@ from sarsa_gym.util.arrays import Bools
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray, spmatrix
-
-    from sarsa_gym.mdp.mdp import Fields
 
 Matrices: TypeAlias = "ArrayLike | sparray | spmatrix | Sequence[ArrayLike | sparray | spmatrix]"
 
@@ -24,7 +22,7 @@ def read(
     masks: ArrayLike | None,
     tolerance: float,
     actions_first: bool,
-) -> "Fields":
+) -> dict[str, Any]:
     """Return TabularMDP's arguments. Rows that sum to 1 within `tolerance` are made exact."""
     from scipy import sparse
 

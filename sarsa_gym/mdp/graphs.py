@@ -150,9 +150,8 @@ class _Graph(Choices):
         actions = np.full(len(self.labels), -1)
         actions[self.named] = _wholes(compress(self.labels, self.named))
         sources, ends = self.owners[self.chosen], np.ones(len(self.names), bool)
-        ends[sources[((sources != self.targets) | (self.rewards != 0)) & (self.chances > 0)]] = (
-            False
-        )
+        goes_on = ((sources != self.targets) | (self.rewards != 0)) & (self.chances > 0)
+        ends[sources[goes_on]] = False
         return self.model(start, _wholes(self.names), actions, ends[self.targets] | self.done)
 
     def _hint(self, edge: int | np.integer) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NotRequired, Self, TypedDict
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,20 +28,6 @@ _DTYPES = {
     "start": np.float64,
     "masks": np.bool_,
 }
-
-
-class Fields(TypedDict):
-    """TabularMDP's arguments, as the readers of other forms give them."""
-
-    n_actions: int
-    offsets: Ints
-    probabilities: Floats
-    next_states: Ints
-    rewards: Floats
-    terminated: Bools
-    start: Floats
-    masks: Bools | None
-    layout: NotRequired[Layout | None]
 
 
 def check_size(n_states: int, n_actions: int, n_outcomes: int = 0) -> None:
@@ -85,10 +71,8 @@ class TabularMDP:
         for name, dtype in _DTYPES.items():
             if (values := getattr(self, name)) is not None:
                 # Backed by bytes, so that no flag can make it writable again.
-                frozen: np.ndarray = np.frombuffer(
-                    values.astype(dtype, copy=False).tobytes(), dtype
-                )
-                object.__setattr__(self, name, frozen.reshape(values.shape))
+                data = values.astype(dtype, copy=False).tobytes()
+                object.__setattr__(self, name, np.frombuffer(data, dtype).reshape(values.shape))
 
     @classmethod
     def from_env(
@@ -259,10 +243,8 @@ class TabularMDP:
         for name, shape in shapes.items():
             if (values := getattr(self, name)) is not None and values.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, got {values.shape}")
-        if self.offsets.dtype.kind not in "iu" or (self.offsets[0], self.offsets[-1]) != (
-            0,
-            n_outcomes,
-        ):
+        span = self.offsets[0], self.offsets[-1]
+        if self.offsets.dtype.kind not in "iu" or span != (0, n_outcomes):
             raise ValueError(f"offsets must be whole numbers that run from 0 to {n_outcomes}")
         self._refuse_pair(self.offsets[1:] <= self.offsets[:-1], "has no outcome; give it one")
 

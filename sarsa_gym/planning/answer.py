@@ -37,7 +37,7 @@ class Outcomes(NamedTuple):
         return cls._make([*arrays, np.asarray(counts.starts), counts.tries.array.shape[1]])
 
 
-class Tallied:
+class EmpiricalModel:
     """The counts so far: over all `rows` and actions of the table, or else only those in use.
 
     In `model`, an action that was never tried is masked. A state never acted in has one action,
@@ -104,12 +104,12 @@ class Tallied:
         q, policy = best.q, best.policy
         if cautious and (errors := self._standard_errors(best.v, gamma)).any():
             # Nobody can retry a log's lucky action, so it is chosen only if it wins clearly.
-            docked = replace(
+            penalised = replace(
                 self.model, rewards=self.model.rewards - _CAUTION * errors[self._pairs]
             )
-            wary, gamma = _solve(docked, gamma, self._masks)
-            played = self._masks.chances(wary.q) if self._masks else wary.policy
-            policy, v = wary.policy, solver.policy_value(self.model, played, gamma=gamma).v
+            safer, gamma = _solve(penalised, gamma, self._masks)
+            played = self._masks.chances(safer.q) if self._masks else safer.policy
+            policy, v = safer.policy, solver.policy_value(self.model, played, gamma=gamma).v
             q = np.where(self.model.legal, self._means(self._returns(v, gamma)), -np.inf)
         # No action reads above the chosen one. Among equals, the solver's is the one that arrives.
         top = q[np.arange(len(q)), policy, None]

@@ -9,7 +9,6 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
-from sarsa_gym.agent.agent import Agent
 from sarsa_gym.mdp.layouts import GridLayout
 from sarsa_gym.mdp.mdp import TabularMDP
 from sarsa_gym.plots import lattice, style
@@ -19,9 +18,10 @@ from sarsa_gym.plots.reading import (
     Reading,
     Task,
     evaluator_of,
-    has_floats,
+    is_continuous,
     model_of,
     read,
+    task_of,
 )
 from sarsa_gym.util.arrays import Bools, Floats
 from sarsa_gym.viz.sketch import PALETTE
@@ -43,16 +43,11 @@ def grid(values: Drawable, env: Task = None, ax: Axes | None = None, *, kind: Ki
         kind: Whether one number for each state means "values" or "actions". Integers are taken as
             actions, and floats as values. Floats that could be actions need it said.
     """
-    env = getattr(values, "env", None) if env is None else env
-    evaluator = evaluator_of(env)
-    if isinstance(values, Agent) and has_floats(values):
+    evaluator = evaluator_of(task_of(values, env))
+    if is_continuous(values):
         raise ValueError("this agent's observations are floats; use plots.surface")
     if not evaluator or not isinstance(evaluator.mdp.layout, GridLayout):
-        lattice.checked_dims(
-            (0, 1), (found := lattice.lattice_of(values, env, kind)).points.shape[1]
-        )
-        lattice.draw(ax := style.axes(ax, lattice.SIZE), found, None, None)
-        return ax
+        return lattice.draw(lattice.lattice_of(values, env, kind), ax)
     reading = read(values, evaluator, kind)
     draw(ax := style.axes(ax, figure_size(reading.mdp)), reading)
     return ax

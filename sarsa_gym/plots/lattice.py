@@ -13,10 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sarsa_gym.agent.agent import Agent
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.mdp.layouts import GridLayout
 from sarsa_gym.plots import style
-from sarsa_gym.plots.reading import Drawable, Kind, evaluator_of, read, split
+from sarsa_gym.plots.reading import Drawable, Kind, Task, evaluator_of, read, split, task_of
 from sarsa_gym.util import checks
 from sarsa_gym.util.arrays import Floats, plain
 from sarsa_gym.util.wrappers import Member
@@ -45,9 +45,9 @@ class Lattice:
         return self.parts[dim] if self.parts else f"state [{dim}]"
 
 
-def lattice_of(values: Drawable, env: object, kind: Kind) -> Lattice:
+def lattice_of(values: Drawable, env: Task, kind: Kind) -> Lattice:
     """Return the states that an agent has learned from, or else all that a task has."""
-    env = values.env if env is None and isinstance(values, Agent) else env
+    env = task_of(values, env)
     names = Names.of(env) if isinstance(env, gym.Env) else Names()
     v: Floats | None
     actions: list[object] | None = None
@@ -122,9 +122,9 @@ def _flat(state: Member) -> list[Member]:
     return [n for part in parts for n in _flat(part)] if isinstance(parts, tuple) else [state]
 
 
-def draw_line(ax: Axes, lattice: Lattice) -> None:
+def draw_line(lattice: Lattice, ax: Axes | None) -> Axes:
     """Draw the value against the state and, if actions are amounts, the action beside it."""
-    order = lattice.points[:, 0].argsort()
+    ax, order = style.axes(ax), lattice.points[:, 0].argsort()
     x, actions, entries = lattice.points[order, 0], lattice.actions or [], []
     if lattice.v is not None:
         entries.append(
@@ -142,11 +142,15 @@ def draw_line(ax: Axes, lattice: Lattice) -> None:
     style.legend(
         ax, entries, loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, frameon=False
     )
+    return ax
 
 
 def draw(
-    ax: Axes, lattice: Lattice, dims: Sequence[int] | None, at: Mapping[int, float] | None
-) -> None:
+    lattice: Lattice,
+    ax: Axes | None,
+    dims: Sequence[int] | None = None,
+    at: Mapping[int, float] | None = None,
+) -> Axes:
     """Draw two of the numbers as a heat map, with the others held `at` values or the commonest."""
     points = lattice.points
     if dims is None:
@@ -162,7 +166,7 @@ def draw(
     shown = np.flatnonzero((points[:, others] == held).all(axis=1))
     x, y = points[shown][:, [across, up]].T
     (xs, columns), (ys, rows) = (np.unique(each, return_inverse=True) for each in (x, y))
-    edges = [_edges(xs), _edges(ys)]
+    ax, edges = style.axes(ax, SIZE), [_edges(xs), _edges(ys)]
     if lattice.v is not None:
         cells = np.full((len(ys), len(xs)), np.nan)
         cells[rows, columns] = lattice.v[shown]
@@ -178,6 +182,7 @@ def draw(
     ax.set_title(title)
     for axis, ticks in (ax.xaxis, xs), (ax.yaxis, ys):
         axis.set_major_locator(MaxNLocator(integer=not (ticks % 1).any(), min_n_ticks=1))
+    return ax
 
 
 def mark(ax: Axes, x: Floats, y: Floats, actions: Sequence[Member], size: float) -> None:

@@ -3,19 +3,19 @@
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeGuard, cast
 
 import gymnasium as gym
 import numpy as np
 
 from sarsa_gym.agent.agent import Agent
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
-from sarsa_gym.experiments.evaluation.players import Player
+from sarsa_gym.experiments.evaluation.players import Player, is_column
 from sarsa_gym.mdp.layouts import GridLayout
 from sarsa_gym.mdp.mdp import TabularMDP
 from sarsa_gym.mdp.solver import PolicyRate, PolicyValue
-from sarsa_gym.spaces.vectors import Vectors
+from sarsa_gym.spaces.vectors import count_numbers
 from sarsa_gym.util import checks
 from sarsa_gym.util.arrays import Bools, Floats, Ints
 from sarsa_gym.util.wrappers import Env, Member
@@ -48,17 +48,15 @@ class Reading:
         return []
 
 
-def points_of(values: object) -> Vectors | None:
-    """Return how an agent with features sees its observations, or None for anything else."""
-    if isinstance(values, Agent) and not values.has_table:
-        return Vectors(values.encoder.observations.space)
-    return None
+def task_of(values: object, env: Task) -> Task:
+    """Return `env`, which is by default an agent's own."""
+    return cast(Task, values.env) if env is None and isinstance(values, Agent) else env
 
 
-def has_floats(agent: Agent) -> bool:
-    """Say whether an agent sees points in space, and not states that can be listed."""
-    points = points_of(agent)
-    return points is not None and not (agent.env is not None and evaluator_of(agent.env))
+def is_continuous(values: object) -> TypeGuard[Agent]:
+    """Say whether it is an agent that sees points in space, and not states that can be listed."""
+    has_features = isinstance(values, Agent) and not values.has_table
+    return has_features and not ((env := task_of(values, None)) is not None and evaluator_of(env))
 
 
 def evaluator_of(env: object) -> ExactEvaluator | None:
@@ -76,14 +74,12 @@ def evaluator_of(env: object) -> ExactEvaluator | None:
         return None
 
 
-def model_of(values: object, env: object) -> TabularMDP:
+def model_of(values: object, env: Task) -> TabularMDP:
     """Return the model of `env`, which is by default an agent's own."""
-    if (points := points_of(values)) is not None and len(points.low) > 1:
+    has_features = isinstance(values, Agent) and not values.has_table
+    if has_features and count_numbers(cast(Agent, values).encoder.observations.space) > 1:
         raise ValueError("this agent has features over several dimensions; use plots.surface")
-    env = values.env if env is None and isinstance(values, Agent) else env
-    if isinstance(env, TabularMDP):
-        return env
-    if not (evaluator := evaluator_of(env)) or evaluator.shape:
+    if not (evaluator := evaluator_of(task_of(values, env))) or evaluator.shape:
         raise ValueError("this env's model is not known as a grid or a graph; use plots.values")
     return evaluator.mdp
 
@@ -125,7 +121,7 @@ def split(
         raise ValueError(f"expected actions, state values or Q values, got {reprlib.repr(table)}")
     if table.ndim == 2:
         return table.astype(float), None, None
-    fits = (table >= 0) & (table < n_actions) & (table == np.floor(table * 1.0))
+    fits = is_column(table * 1.0, n_actions)
     wrong = ~fits & used
     if kind is None and table.dtype.kind == "f":
         if not wrong.any():

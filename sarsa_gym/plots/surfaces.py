@@ -2,16 +2,18 @@
 
 import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from sarsa_gym.agent.agent import Agent
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.plots import lattice, style
-from sarsa_gym.plots.reading import has_floats, points_of
+from sarsa_gym.plots.reading import is_continuous
 from sarsa_gym.spaces.codecs import Array, Codec, Integer, Product
+from sarsa_gym.spaces.vectors import Vectors
 from sarsa_gym.util.arrays import Floats
 from sarsa_gym.util.wrappers import Member
 from sarsa_gym.viz.names import Names
@@ -42,12 +44,8 @@ def surface(
             far wider than what the agent has seen, the agent's own range.
         high: The highest.
     """
-    if isinstance(values, Agent) and not has_floats(values):
-        lattice.checked_dims(
-            (0, 1), (found := lattice.lattice_of(values, None, None)).points.shape[1]
-        )
-        lattice.draw(ax := style.axes(ax, lattice.SIZE), found, dims, at)
-        return ax
+    if isinstance(values, Agent) and not is_continuous(values):
+        return lattice.draw(lattice.lattice_of(values, None, None), ax, dims, at)
     low, high = _ranges(values, low, high)
     across, up = lattice.checked_dims((0, 1) if dims is None else dims, len(low))
     if not (low < high)[[across, up]].all():
@@ -99,11 +97,12 @@ def line_of(agent: Agent) -> lattice.Lattice:
 
 def _ranges(values: object, low: ArrayLike | None, high: ArrayLike | None) -> tuple[Floats, Floats]:
     if isinstance(values, Agent):
-        points = points_of(values)
-        assert points
-        # The agent's ranges come from early observations, and later ones go much further.
-        sensible = points.high - points.low <= _WIDEST * np.diff(values.ranges, axis=0)
-        own = np.where(sensible, (points.low, points.high), values.ranges)
+        points = Vectors(values.encoder.observations.space)
+        own = np.array([points.low, points.high])
+        with suppress(ValueError):  # Only tiles have ranges.
+            # They come from early observations, and later ones go much further.
+            sensible = points.high - points.low <= _WIDEST * np.diff(values.ranges, axis=0)
+            own = np.where(sensible, own, values.ranges)
         low, high = own[0] if low is None else low, own[1] if high is None else high
         if not np.shape(low) == np.shape(high) == np.shape(own[0]):
             raise ValueError(f"low and high must each have {len(own[0])} numbers")

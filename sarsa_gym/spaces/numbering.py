@@ -69,12 +69,13 @@ class Observations:
             raise self.outside(observation) from None
         return key
 
-    def split(self, given: Member) -> list[Member] | None:
-        """Return the observations of a batch, or None if `given` is one observation."""
+    def split(self, given: Member) -> tuple[list[Member], bool]:
+        """Return one observation or those of a batch as a list, and whether it was a batch."""
         try:
             if self._lists_members(given):
-                return list(given)
-            return list(self.codec.split(given)) if self.codec.is_batch(given) else None
+                return list(given), True
+            batched = self.codec.is_batch(given)
+            return list(self.codec.split(given)) if batched else [given], batched
         except NOT_A_MEMBER:
             raise self.outside(given) from None
 
@@ -160,9 +161,8 @@ class Numbering(Observations):
                 return self.codec.indices(given), True
         except NOT_A_MEMBER:
             raise self.outside(given) from None
-        members = self.split(given)
-        rows = list(map(self.find, [given] if members is None else members))
-        return np.array(rows, np.int64), members is not None
+        members, batched = self.split(given)
+        return np.array(list(map(self.find, members)), np.int64), batched
 
     @atomic
     def _double(self) -> None:

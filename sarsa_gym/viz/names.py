@@ -39,6 +39,7 @@ class Names:
     actions: Sequence[object] = ()
     layout: Layout | None = None
     stock: str | None = None  # The class of one of Gymnasium's own tasks.
+    from_log: bool = False  # Then the numbers mean nothing outside the agent.
 
     @classmethod
     def of(cls, env: object) -> Self:

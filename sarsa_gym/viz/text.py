@@ -117,8 +117,12 @@ def values(mdp: TabularMDP, v: Floats, for_all: str) -> str:
 
 
 def table(rows: Sequence[Mapping[str, object]]) -> str:
-    """Show rows under their keys, with the first column on the left and the others on the right."""
-    cells = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    """Show rows under their keys."""
+    return aligned([list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)])
+
+
+def aligned(cells: Sequence[Sequence[str]]) -> str:
+    """Show rows of cells, with the first column on the left and the others on the right."""
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     return "\n".join("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in cells)
 

@@ -33,8 +33,8 @@ def chances_of(policy: Any, log: Log) -> Floats:
 
 
 def _of_agent(agent: Agent, log: Log) -> Floats:
-    names, only_names = names_of(agent.encoder, agent.env)
-    recording = recording_of(log, agent.encoder, names, only_names, strict=not only_names)
+    names = names_of(agent.encoder, agent.env)
+    recording = recording_of(log, agent.encoder, names, strict=not names.from_log)
     width, observations = len(recording.masks) + 1, recording.observations
     cases, case = np.unique(log.state * width + recording.log.mask + 1, return_inverse=True)
     choices = np.full(len(cases), -2)

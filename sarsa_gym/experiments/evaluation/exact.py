@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sarsa_gym.agent.agent import Agent
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.experiments.evaluation import players
 from sarsa_gym.experiments.evaluation.players import Player
 from sarsa_gym.mdp import blackjack, solver, toy_text
@@ -20,7 +20,7 @@ from sarsa_gym.util.wrappers import Env, time_limit
 
 if TYPE_CHECKING:
     from sarsa_gym.mdp.solver.model import SparseModel
-    from sarsa_gym.mdp.solver.scoring import Course
+    from sarsa_gym.mdp.solver.scoring import PolicyChain
 
 LOOPS = "the policy loops, so some episodes never end"
 _MAX_QUICK_OUTCOMES = 2_000_000  # Solving a larger model would take minutes.
@@ -117,8 +117,8 @@ class ExactEvaluator:
 
     def exact_return(self, player: Player) -> float:
         """Return the policy's expected return."""
-        course = self._course(self.policy(player))
-        return _or_nan(course.rate if self.per_step else lambda: course.total(self.horizon))
+        chain = self._chain(self.policy(player))
+        return _or_nan(chain.rate if self.per_step else lambda: chain.total(self.horizon))
 
     def true_values(self, agent: PredictingAgent) -> Floats:
         """Return the exact values of the policy that an agent predicts. No time limit applies."""
@@ -156,9 +156,9 @@ class ExactEvaluator:
             gamma = player.settings.gamma if gamma is None else gamma
             masked = player.settings.use_action_mask
         gamma = checks.number("gamma", 1 if gamma is None else gamma, 0, 1)
-        course = self._course(policy)
-        total = None if self.per_step else _or_nan(lambda: course.total(self.horizon))
-        best, loops = None if self.per_step else self.optimal_return(), course.loops()
+        chain = self._chain(policy)
+        total = None if self.per_step else _or_nan(lambda: chain.total(self.horizon))
+        best, loops = None if self.per_step else self.optimal_return(), chain.loops()
         # Where lasting is the goal, a loop pays, or else nothing does better.
         costly = total is not None and best is not None and not math.isclose(total, best)
         return Score(
@@ -167,9 +167,9 @@ class ExactEvaluator:
             self._count_optimal(policy, gamma, masked=masked),
             int(self.counted.sum()),
             loops,
-            _or_nan(course.rate) if self.endless else None,
+            _or_nan(chain.rate) if self.endless else None,
             self.optimal_rate() if self.endless else None,
-            stuck=loops and costly and not self.endless and _or_nan(course.rate) <= 0,
+            stuck=loops and costly and not self.endless and _or_nan(chain.rate) <= 0,
         )
 
     def _count_optimal(self, policy: Ints, gamma: float, *, masked: bool) -> int | None:
@@ -193,10 +193,10 @@ class ExactEvaluator:
             raise players.not_an_action(wrong.argmax(), actions[wrong.argmax()], self.mdp.n_actions)
         return np.where(valid, actions, 0).astype(np.int64)  # A terminal state's does not matter.
 
-    def _course(self, policy: Ints) -> "Course":
-        from sarsa_gym.mdp.solver.scoring import Course
+    def _chain(self, policy: Ints) -> "PolicyChain":
+        from sarsa_gym.mdp.solver.scoring import PolicyChain
 
-        return Course(self.mdp, self._sparse, policy)
+        return PolicyChain(self.mdp, self._sparse, policy)
 
     @cached_property
     def _sparse(self) -> "SparseModel":

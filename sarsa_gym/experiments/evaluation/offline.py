@@ -54,12 +54,10 @@ class LogEstimate:
         return "the log does not show a gain"
 
     def __repr__(self) -> str:
+        (low, high), episodes = self.interval, count(self.episodes, "episode")
         return (
-            "<LogEstimate: mean return {:.4g}, from {:.4g} to {:.4g}; ".format(
-                self.mean, *self.interval
-            )
-            + f"{self.logged:.4g} in the log's {count(self.episodes, 'episode')}; "
-            + f"{self.verdict}; {self.unseen:.0%} unseen>"
+            f"<LogEstimate: mean return {self.mean:.4g}, from {low:.4g} to {high:.4g}; "
+            f"{self.logged:.4g} in the log's {episodes}; {self.verdict}; {self.unseen:.0%} unseen>"
         )
 
 

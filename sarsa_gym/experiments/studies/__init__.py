@@ -6,7 +6,7 @@ from contextlib import closing
 
 import numpy as np
 
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.envs import pacing
 from sarsa_gym.experiments.evaluation.sampled import DEFAULT_CUTOFF
 from sarsa_gym.experiments.studies import pools
@@ -14,7 +14,7 @@ from sarsa_gym.experiments.studies.batch import curve_points
 from sarsa_gym.experiments.studies.chunks import Totals
 from sarsa_gym.experiments.studies.configurations import expand
 from sarsa_gym.experiments.studies.evaluation_schedule import EvaluationSchedule
-from sarsa_gym.experiments.studies.jobs import Job, Shipped, chunk_size
+from sarsa_gym.experiments.studies.jobs import Job, Pickled, chunk_size
 from sarsa_gym.experiments.studies.results import StudyResult
 from sarsa_gym.experiments.studies.setups import Setup
 from sarsa_gym.experiments.studies.store import Store
@@ -92,10 +92,10 @@ def study(
 
     # Under 10^15, so that a spreadsheet keeps every digit of a seed.
     seeds = np.random.default_rng(checks.seed(seed)).integers(10**15, size=runs)
-    size, shipped = chunk_size(runs, budget), Shipped(setup)
+    size, pickled = chunk_size(runs, budget), Pickled(setup)
     jobs = [
-        Job(shipped, sent, seeds[first : first + size], compiled)
-        for sent in map(Shipped, configurations.values())
+        Job(pickled, sent, seeds[first : first + size], compiled)
+        for sent in map(Pickled, configurations.values())
         for first in range(0, runs, size)
     ]
     store = Store(output, setup, configurations.values()) if output is not None else None
@@ -131,9 +131,8 @@ def _place(setup: Setup, runs: int) -> pools.Place:
     if setup.model is None:
         return "processes"
     reason = pacing.why_plain(*setup.model, setup.budget, runs)
-    if reason == compiling.TOO_SHORT and (
-        episodes := setup.schedule.episodes * setup.schedule.count
-    ):
+    episodes = setup.schedule.episodes * setup.schedule.count
+    if reason == compiling.TOO_SHORT and episodes:
         # A greedy policy that loops plays each episode to the cut-off.
         cutoff = min(setup.budget.max_episode_steps, DEFAULT_CUTOFF)
         reason = pacing.why_plain(*setup.model, Budget(episodes, checks.UNLIMITED, cutoff), runs)

@@ -54,10 +54,8 @@ class Tally:
         """Return a tally of zeros."""
         points, step_budget = curve_points(budget), budget.steps if budget.unit == "step" else 0
         returns, lengths = np.zeros((2, runs * points))
-        counts, earned = (
-            np.zeros(runs * points, np.int64),
-            np.zeros(runs * points * (step_budget > 0)),
-        )
+        counts = np.zeros(runs * points, np.int64)
+        earned = np.zeros(runs * points * (step_budget > 0))
         episodes, steps, truncated = np.zeros((3, runs), np.int64)
         per_run = np.zeros(runs), episodes, steps, truncated
         choices, taken = np.zeros((2, runs * points * optimal), np.int64)
@@ -88,7 +86,7 @@ class Tally:
 
 
 @dataclass(slots=True)
-class Marked:
+class OptimalCounter:
     """A Task that tallies how often the action that it is given is optimal."""
 
     task: Task

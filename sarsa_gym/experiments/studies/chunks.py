@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.experiments.evaluation import intervals
 from sarsa_gym.experiments.studies.batch import Tally, spaced
 from sarsa_gym.experiments.studies.configurations import Configuration

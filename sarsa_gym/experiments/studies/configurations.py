@@ -55,11 +55,8 @@ def expand(agents: Mapping[str, Mapping[str, Any]]) -> dict[str, Configuration]:
             raise ValueError(f"{group!r}: the list for {empty[0]} is empty; give it a value")
         for values in product(*sweeps.values()):
             swept = dict(zip(sweeps, values, strict=True))
-            label = (
-                " ".join([str(group), *(f"{k}={_show(v)}" for k, v in swept.items())])
-                if swept
-                else group
-            )
+            shown = (f"{name}={_show(value)}" for name, value in swept.items())
+            label = " ".join([str(group), *shown]) if swept else group
             if label in configurations:
                 raise ValueError(f"the label {label!r} occurs twice; remove the repeated value")
             configurations[label] = _checked_configuration(label, group, {**given, **swept}, swept)

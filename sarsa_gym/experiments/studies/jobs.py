@@ -14,9 +14,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from sarsa_gym.agent.agent import Agent
-from sarsa_gym.agent.prediction_agent import PredictingAgent
+from sarsa_gym.algorithms.prediction.agent import PredictingAgent
 from sarsa_gym.experiments.evaluation.sampled import evaluate
-from sarsa_gym.experiments.studies.batch import Batch, Marked, Tally, curve_points, spaced
+from sarsa_gym.experiments.studies.batch import Batch, OptimalCounter, Tally, curve_points, spaced
 from sarsa_gym.experiments.studies.chunks import Chunk
 from sarsa_gym.experiments.studies.configurations import Configuration
 from sarsa_gym.experiments.studies.setups import Setup, close
@@ -31,7 +31,7 @@ from sarsa_gym.util.wrappers import Env
 T = TypeVar("T")
 
 
-class Shipped(Generic[T]):
+class Pickled(Generic[T]):
     """Carries a value to other processes: pickled once, and with its lambdas and local classes."""
 
     def __init__(self, value: T) -> None:
@@ -44,20 +44,20 @@ class Shipped(Generic[T]):
         return bytes(cloudpickle.dumps(self.value))
 
     def __reduce__(self) -> tuple[Callable[[bytes], object], tuple[bytes]]:
-        return _unship, (self._payload,)
+        return _unpickled, (self._payload,)
 
 
 @functools.lru_cache(maxsize=4)
-def _unship(payload: bytes) -> Shipped[object]:
-    return Shipped(pickle.loads(payload))  # Only ever from the process that started the study.
+def _unpickled(payload: bytes) -> Pickled[object]:
+    return Pickled(pickle.loads(payload))  # Only ever from the process that started the study.
 
 
 @dataclass(frozen=True)
 class Job:
     """Some seeds of one label."""
 
-    setup: Shipped[Setup]
-    configuration: Shipped[Configuration]
+    setup: Pickled[Setup]
+    configuration: Pickled[Configuration]
     seeds: Ints
     compiled: bool
 
@@ -91,11 +91,8 @@ def _play(
     job: Job, tally: Tally, scores: list[Floats], stop: threading.Event | None, cleanup: ExitStack
 ) -> None:
     """Play the next run or, if one agent can serve them all, the rest of the job."""
-    setup, configuration = (
-        job.setup.value.of_run(int(job.seeds[tally.run])),
-        job.configuration.value,
-    )
-    budget = setup.budget
+    setup = job.setup.value.of_run(int(job.seeds[tally.run]))
+    configuration, budget = job.configuration.value, setup.budget
     compiled = job.compiled and setup.model is not None and extras.numba_problem() is None
     cleanup.callback(close, env := setup.make_env(compiled=compiled))
     spare = _spare_env(setup, env, compiled, cleanup) if setup.schedule.episodes else None
@@ -111,7 +108,7 @@ def _play(
     if setup.schedule.optimal:
         marks = _marks(agent, setup)
         for loop in {id(each): each for each in (source.loop, fresh.loop)}.values():
-            loop.task = Marked(loop.task, tally, marks)
+            loop.task = OptimalCounter(loop.task, tally, marks)
     exact_score = _exact_score(agent, setup)
     rows = agent.runner.registry.sizes["row"]
     source.kernel = batch = Batch(source.loop, fresh.loop, tally, seeds, rows, checkpoints.data)
@@ -142,7 +139,7 @@ def _exact_score(agent: Agent, setup: Setup) -> Callable[[], float] | None:
 
 
 def _marks(agent: Agent, setup: Setup) -> Ints:
-    """Return the marks of a `Marked` task."""
+    """Return the marks of a `OptimalCounter` task."""
     assert setup.evaluator
     mdp, masked = setup.evaluator.mdp, agent.settings.use_action_mask
     if not (agent.has_table and len(agent.visits) == mdp.n_states):

@@ -214,13 +214,8 @@ class StudyResult(Mapping[str, Outcome]):
         else:
             show: Shown = next((kind for kind in get_args(Shown) if kind == table), "returns")
             for curve in (outcome.curve_of(show) for outcome in self.values()):
-                row: dict[str, ArrayLike] = {
-                    self.unit: curve.x,
-                    "mean": curve.mean,
-                    "low": curve.low,
-                    "high": curve.high,
-                }
-                yield row | ({"measure": self.measure(show)} if self.per_step else {})
+                row = {self.unit: curve.x, "mean": curve.mean, "low": curve.low, "high": curve.high}
+                yield {**row, "measure": self.measure(show)} if self.per_step else row
 
     def _run_columns(self, outcome: Outcome) -> dict[str, ArrayLike]:
         names = "return", "reward_per_step"

@@ -50,11 +50,8 @@ class Setup:
             )
         if not callable(env) and is_file(env) and budget.max_episode_steps < checks.UNLIMITED:
             arguments = {"max_episode_steps": budget.max_episode_steps} | arguments
-        factory = (
-            functools.partial(env, **arguments)
-            if callable(env)
-            else functools.partial(make_env, env, **arguments)
-        )
+        make = env if callable(env) else functools.partial(make_env, env)
+        factory = functools.partial(make, **arguments)
         is_drawn = takes(env, "task_seed") and "task_seed" not in arguments
         sample: Env = factory(task_seed=0) if is_drawn else factory()
         descriptions.describe_env(sample)

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sarsa_gym.algorithms import algorithm_named
+from sarsa_gym.algorithms.sarsa import Sarsa
 from sarsa_gym.experiments.studies.batch import curve_points
 from sarsa_gym.experiments.studies.chunks import Chunk
 from sarsa_gym.experiments.studies.configurations import Configuration
 from sarsa_gym.experiments.studies.fingerprints import fingerprint, installation
 from sarsa_gym.experiments.studies.jobs import Job
-from sarsa_gym.experiments.studies.setups import Setup
+from sarsa_gym.experiments.studies.setups import Setup, close
 from sarsa_gym.util.files import PathLike, read_arrays, replacing
 
 _TRIAL_STEPS = 500
@@ -33,17 +33,11 @@ class Store:
             shared = installation(), _identify(setup)
             if setup.factory and _identify(setup) != shared[1]:
                 raise ValueError("two envs differ after the same seed; draw only from np_random")
-            self._keys = {
-                configuration.label: fingerprint(
-                    (
-                        shared,
-                        configuration.algorithm,
-                        configuration.algorithm.make_settings(**configuration.settings),
-                    )
-                )
-                for configuration in configurations
-            }
+            for each in configurations:
+                settings = each.algorithm.make_settings(**each.settings)
+                self._keys[each.label] = fingerprint((shared, each.algorithm, settings))
         except Exception as reason:  # A user's objects can fail to pickle in any way.
+            self._keys.clear()
             warnings.warn(
                 f"this study cannot be resumed from {folder}, as its env or agents cannot be "
                 f"identified for certain: {reason}",
@@ -77,9 +71,9 @@ def _identify(setup: Setup) -> str:
     with ExitStack() as cleanup:
         played, fresh = envs = setup.make_env(), setup.make_env()
         for env in envs:
-            cleanup.callback(getattr(env, "close", bool))
+            cleanup.callback(close, env)
         # A seeded trial shows changes outside Python's objects, such as in a file that step reads.
-        agent = algorithm_named("sarsa")(played, alpha=0.5, epsilon=1, seed=0)
+        agent = Sarsa(played, alpha=0.5, epsilon=1, seed=0)
         returns = agent.learn(steps=_TRIAL_STEPS, reset_options=setup.reset_options).returns
         fresh.reset(seed=0, options=setup.reset_options)
         learned = agent.__getstate__()[0]  # What `save` writes: not every agent has a table.

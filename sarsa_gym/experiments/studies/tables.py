@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sarsa_gym.util import tables
 from sarsa_gym.util.files import PathLike
-from sarsa_gym.viz.text import printable
+from sarsa_gym.viz.text import aligned, printable
 
 _END_ROWS = 10
 
@@ -16,9 +16,7 @@ _END_ROWS = 10
 def as_text(caption: str, rows: list[dict[str, object]], *, whole: bool) -> str:
     """Return aligned columns. Unless `whole`, a long table shows only its ends."""
     caption, cells = _cells(caption, rows, whole=whole)
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join([r[0].ljust(widths[0]), *map(str.rjust, r[1:], widths[1:])]) for r in cells)
-    return "\n".join([caption, "", *lines])
+    return f"{caption}\n\n{aligned(cells)}"
 
 
 def as_html(caption: str, rows: list[dict[str, object]]) -> str:

@@ -22,7 +22,7 @@ class Equations:
         self._moves = sparse.csr_array(moves)
         self._matrix = sparse.eye_array(moves.shape[0], format="csr") - self._moves
         self._factors = _factorise(self._matrix) if moves.shape[0] <= _ALWAYS_FACTORISE else None
-        self._shortcut: linalg.LinearOperator | None = None
+        self._preconditioner: linalg.LinearOperator | None = None
         self._rounds_left = 0.0
 
     def solve(self, b: Floats, guess: Floats | None = None) -> Floats:
@@ -31,37 +31,37 @@ class Equations:
         while self._factors is None:
             with np.errstate(all="ignore"):
                 trial, _ = linalg.bicgstab(
-                    self._matrix, b, x, rtol=1e-15, maxiter=_ROUND, M=self._shortcut
+                    self._matrix, b, x, rtol=1e-15, maxiter=_ROUND, M=self._preconditioner
                 )
                 errors = abs(self._matrix @ trial - b)
                 # Far from any reward, values are tiny and yet decide the policy.
                 fine = (errors <= 1e-10 * (abs(b) + self._moves @ abs(trial))).all()
-            if errors.max() <= 1e-14 * abs(trial).max() < np.inf and (fine or self._shortcut):
+            if errors.max() <= 1e-14 * abs(trial).max() < np.inf and (fine or self._preconditioner):
                 return np.asarray(trial)
             if errors.max() < abs(self._matrix @ x - b).max():
                 x = trial
-            elif self._shortcut is not None:  # Slower, but these steps never go astray.
+            elif self._preconditioner is not None:  # Slower, but these steps never go astray.
                 for _ in range(_ROUND):
-                    x = x + self._shortcut @ (b - self._matrix @ x)
+                    x = x + self._preconditioner @ (b - self._matrix @ x)
             self._try_harder()
         return np.asarray(self._factors.solve(b) + 0.0)  # Adding 0 turns -0.0 into 0.0.
 
     def _try_harder(self) -> None:
         """Iterate until that has cost about as much as factorising would, and then factorise."""
-        if self._shortcut is None:
+        if self._preconditioner is None:
             # Eliminating a cut of w states takes about w**3 operations.
             self._rounds_left = _width(self._matrix) ** 3 / (100 * _ROUND * self._matrix.nnz)
         self._rounds_left -= 1
         if self._rounds_left < 0:
             self._factors = _factorise(self._matrix)
-        elif self._shortcut is None:
+        elif self._preconditioner is None:
             # Each state's likeliest move alone has sparse factors, which carry news all the way.
             stays = sparse.diags_array(self._moves.diagonal())
             moves, shape = self._moves - stays, self._moves.shape
             targets, rows = moves.argmax(axis=1).ravel(), np.arange(shape[0] + 1)
             likeliest = sparse.csr_array((moves[rows[:-1], targets], targets, rows), shape)
             factors = _factorise(sparse.eye_array(shape[0]) - stays - likeliest)
-            self._shortcut = linalg.LinearOperator(shape, factors.solve, dtype=float)
+            self._preconditioner = linalg.LinearOperator(shape, factors.solve, dtype=float)
 
 
 def _width(matrix: sparse.sparray) -> float:

@@ -19,9 +19,7 @@ class SparseModel:
     A policy's Markov chain is a SparseModel with one action.
     """
 
-    moves: (
-        sparse.csr_array
-    )  # (pairs, states): the chance of going on in each state. No zero is stored.
+    moves: sparse.csr_array  # (pairs, states): the chance of going on there. No zero is stored.
     rewards: Floats  # Expected.
     ends: Bools  # Whether the pair can terminate.
     legal: Bools  # (states, actions)

@@ -11,7 +11,7 @@ from sarsa_gym.util.arrays import Bools, Floats, Ints
 _MOST_DENSE = 100  # States. Up to here, scipy's overhead costs more than dense algebra does.
 
 
-class Course:
+class PolicyChain:
     """The states that a policy reaches, starts first. A masked action is played as the env does."""
 
     def __init__(self, mdp: TabularMDP, model: SparseModel, policy: Ints) -> None:

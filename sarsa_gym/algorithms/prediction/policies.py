@@ -40,10 +40,8 @@ class PolicyReader:
         self._table: Floats | None = None
         self._ask: Callable[[Member], object]
         if isinstance(given, Agent):
-            if (given.encoder.observations.space, given.encoder.actions.space) != (
-                self._observations.space,
-                self._actions.space,
-            ):
+            theirs = given.encoder.observations.space, given.encoder.actions.space
+            if theirs != (self._observations.space, self._actions.space):
                 raise ValueError(f"{name} is an agent for other spaces; give one for this env")
             self._ask = copy.copy(given).q_values  # Its later learning must not change the policy.
         elif isinstance(given, str):
@@ -63,8 +61,8 @@ class PolicyReader:
             place = codec.index(codec.key(observation)) if len(self._table) > 1 else 0
             return np.asarray(self._table[place])
         row, self._asks = self._read(observation), self._asks + 1
-        on_trial = not (self.repeatable or self._may_draw) and self._asks <= _SECOND_ASKS
-        if on_trial and (row != self._read(observation)).any():
+        asks_twice = not (self.repeatable or self._may_draw) and self._asks <= _SECOND_ASKS
+        if asks_twice and (row != self._read(observation)).any():
             raise ValueError(_DRAWS.format(self._name))
         return row
 

@@ -1,6 +1,6 @@
 """The public face of an agent that learns a given policy's state values, and chooses nothing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,44 +8,19 @@ from numpy.typing import ArrayLike
 
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.agent.base import AnyEnv
-from sarsa_gym.agent.given_policy import Given, PolicyReader, n_listed
-from sarsa_gym.agent.settings import Settings, setting
+from sarsa_gym.agent.settings import Settings
+from sarsa_gym.algorithms.prediction.credit import credit_for
+from sarsa_gym.algorithms.prediction.policies import Given, PolicyReader, n_listed
+from sarsa_gym.algorithms.prediction.settings import SAVED, TDSettings
 from sarsa_gym.exploration.following import CarriedPolicy, Following, GivenPolicy
 from sarsa_gym.kernels.fields import Rows
 from sarsa_gym.kernels.protocols import State
 from sarsa_gym.spaces.descriptions import Description
 from sarsa_gym.spaces.masks import best_legal
-from sarsa_gym.util import checks
 from sarsa_gym.util.arrays import Bools, Floats
-from sarsa_gym.util.files import Json
+from sarsa_gym.values.credit import Credit
+from sarsa_gym.values.protocol import ValueFunction
 from sarsa_gym.values.table import Table
-
-_SAVED = "saved"  # In a file's settings. The rows are among its arrays, if they could be listed.
-
-
-@dataclass(frozen=True, eq=False)
-class PredictionSettings(Settings):
-    """The shared settings, and the two policies."""
-
-    spare_per_action = 2
-
-    policy: Given = setting("random", "the policy to predict (td): actions, or rows of chances")
-    behaviour: Given | None = setting(None, "the policy that plays, if it is another (td)")
-    initial_v: float | None = setting(None, "the value that each state starts with (td)")
-
-    def __post_init__(self) -> None:
-        if self.policy is None:
-            raise ValueError('give the policy whose values are wanted, such as "random"')
-        if self.initial_v is not None:
-            self._set(initial_q=checks.number("initial_v", self.initial_v))
-        if np.ndim(self.initial_q):
-            raise ValueError("give initial_v as one number, or else set v once the agent is made")
-        super().__post_init__()
-
-    def to_data(self) -> dict[str, Json]:
-        data = super().to_data()
-        given = (name for name in ("policy", "behaviour") if not isinstance(data[name], str | None))
-        return data | dict.fromkeys(given, _SAVED)
 
 
 class _StateValues(Table):
@@ -57,7 +32,8 @@ class PredictingAgent(Agent, abstract=True):
     """Follows a policy. Its rule keeps V(S) as the value of the first action."""
 
     _asked: dict[str, tuple[GivenPolicy, PolicyReader | None]]
-    table_type = _StateValues
+    _settings: TDSettings
+    table_type, settings_type, takes_n_steps = _StateValues, TDSettings, True
     unused_settings = ("epsilon", "temperature", "ties", "planning_steps")
 
     def __init__(
@@ -110,12 +86,12 @@ class PredictingAgent(Agent, abstract=True):
             raise ValueError(
                 f"this agent was made with{'out' * (not explorer.off_policy)} behaviour"
             )
-        self._settings = replace(self.settings, policy=policy, behaviour=behaviour)  # type: ignore[call-arg]
+        self._settings = replace(self._settings, policy=policy, behaviour=behaviour)
         self._asked, explorer.repeatable = {}, True
         named = {"policy": (policy, explorer.target), "behaviour": (behaviour, explorer.behaviour)}
         for name, (given, kernel) in list(named.items())[: 1 + explorer.off_policy]:
             reader = None
-            if not (given is None or (isinstance(given, str) and given == _SAVED)):
+            if not (given is None or (isinstance(given, str) and given == SAVED)):
                 reader = PolicyReader(name, given, self.encoder, may_draw=not explorer.off_policy)
                 kernel.greedy, table = reader.greedy, reader.table()
                 explorer.repeatable &= reader.repeatable or bool(explorer.off_policy)
@@ -126,9 +102,11 @@ class PredictingAgent(Agent, abstract=True):
                 self._asked[name] = kernel, reader
         self.encoder.watchers[:] = [self._attach] if self._asked else []
 
+    def make_credit(self, values: ValueFunction) -> Credit:
+        return credit_for(self._settings, values)
+
     def make_explorer(self, **parts: Any) -> Following:
-        size, settings = len(parts["probabilities"]), self.settings
-        assert isinstance(settings, PredictionSettings)
+        size, settings = len(parts["probabilities"]), self._settings
         rows = max(n_listed(self._observations.codec, size), 1)
         policies = [
             GivenPolicy()
@@ -154,9 +132,9 @@ class PredictingAgent(Agent, abstract=True):
     q_values = predict = policy = greedy = _no_actions
 
     def __getstate__(self) -> Any:
-        given = (getattr(self.settings, name) for name in ("policy", "behaviour"))
+        given = self._settings.policy, self._settings.behaviour
         is_asked = any(reader for _, reader in self._asked.values())
-        return *super().__getstate__(), tuple(given) if is_asked else None
+        return *super().__getstate__(), given if is_asked else None
 
     def __setstate__(self, state: Any) -> None:
         super().__setstate__(state[:3])
@@ -178,11 +156,8 @@ class PredictingAgent(Agent, abstract=True):
     def _set_up(
         self, spaces: tuple[Description, Description], settings: Settings, seed: int
     ) -> None:
-        assert isinstance(settings, PredictionSettings)
-        if getattr(settings.features, "per_action", False):
-            raise ValueError("state values need features of the observation alone")
         super()._set_up(spaces, settings, seed)
-        self.follow(settings.policy, settings.behaviour)
+        self.follow(self._settings.policy, self._settings.behaviour)
 
     def _attach(self, observation: object, state: State, final: bool) -> None:
         """Put a state's rows where the kernels will look."""
