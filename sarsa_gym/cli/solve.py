@@ -73,9 +73,8 @@ def run(options: argparse.Namespace) -> None:
     if filmed:
         from sarsa_gym import plots
 
-        plots.animate(
-            _METHODS[_method(options)][1](mdp, gamma=options.gamma), mdp, path=options.plot
-        )
+        steps_again = _METHODS[_method(options)][1](mdp, gamma=options.gamma)
+        plots.animate(steps_again, env, path=options.plot, label=unit)
     elif options.plot:
         output.plot_values(options.plot, best, env)
 

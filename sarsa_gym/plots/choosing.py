@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.mdp.layouts import GridLayout
+from sarsa_gym.mdp.mdp import TabularMDP
 from sarsa_gym.plots import heat_map, lattice, network
 from sarsa_gym.plots.reading import Drawable, Kind, Task, evaluator_of, is_continuous, task_of
 from sarsa_gym.plots.surfaces import line_of, surface
@@ -35,10 +36,12 @@ def values(
     evaluator = None if own is None and isinstance(values, Agent) else evaluator_of(own)
     if evaluator and isinstance(evaluator.mdp.layout, GridLayout):
         return heat_map.grid(values, evaluator.mdp, ax, kind=kind)
-    states = getattr(evaluator and evaluator.mdp.layout, "states", ())
-    if evaluator and sketch.fits(evaluator.mdp) and not any(isinstance(s, tuple) for s in states):
+    if evaluator and suits_graph(evaluator.mdp):
         return network.graph(values, evaluator.mdp, ax, kind=kind)
-    found = lattice.lattice_of(values, env, kind)
-    if found.points.shape[1] == 1:
-        return lattice.draw_line(found, ax)
-    return lattice.draw(found, ax, dims, at)
+    return lattice.draw_any(lattice.lattice_of(values, env, kind), ax, dims, at)
+
+
+def suits_graph(mdp: TabularMDP) -> bool:
+    """Say whether a task is small, and its states are not tuples, which a heat map shows better."""
+    states = getattr(mdp.layout, "states", ())
+    return sketch.fits(mdp) and not any(isinstance(state, tuple) for state in states)

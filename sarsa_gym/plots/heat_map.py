@@ -29,6 +29,7 @@ from sarsa_gym.viz.sketch import PALETTE
 _MOST_ARROWS = 2_500
 _WIDEST_NUMBERED = 16
 _CELL_NAMES = {"G": "goal", "H": "hole", "C": "cliff", "#": "wall"}
+_DOOMED = "#7A2E2E"
 _GREYS = {"G": "#FFFFFF", "H": "#BBBBBB", "C": "#BBBBBB", "#": "#333333"}
 
 
@@ -86,19 +87,20 @@ def figure_size(mdp: TabularMDP) -> tuple[float, float]:
     return 7, min(6, 1.3 + 5.6 * height / width)
 
 
-def draw(
-    ax: Axes, reading: Reading, scale: tuple[float | None, float | None] = (None, None)
-) -> None:
-    """Draw a reading, with the colours spread over `scale`."""
+def draw(ax: Axes, reading: Reading, *, final: bool = True) -> None:
+    """Draw a reading. One that is not `final` has no path while that rests on a state's ties."""
     mdp, layout = reading.mdp, _layout(reading.mdp)
     numbered = reading.v is not None and max(layout.shape) <= _WIDEST_NUMBERED
     if reading.v is not None:
         v = np.where(mdp.live, reading.v, np.nan).reshape(layout.shape)
-        image = ax.imshow(v, "viridis", interpolation="nearest", vmin=scale[0], vmax=scale[1])
-        bar = ax.inset_axes((1.03, 0, 0.03, 1))
-        ax.figure.colorbar(image, cax=bar, label="Value")
+        style.colour_bar(ax, ax.imshow(v, "viridis", interpolation="nearest"))
+        if (doomed := v == -np.inf).any():  # Left blank, they would look like goals.
+            ax.imshow(doomed[..., None] * np.array(to_rgba(_DOOMED)), interpolation="nearest")
     _draw_map(ax, layout, floor="none")
-    if route := reading.path():
+    route = reading.path()
+    if not final and reading.best[route[:-1]].all(axis=1).any():
+        route = []
+    if route:
         rows, columns = np.divmod(route, layout.shape[1])
         width = np.clip(50 / max(layout.shape), 1, 5)
         ax.plot(columns, rows, color=PALETTE[3], linewidth=width, zorder=1.5)

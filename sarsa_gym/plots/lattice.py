@@ -2,7 +2,7 @@
 
 import numbers
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -14,9 +14,19 @@ from matplotlib.ticker import MaxNLocator
 
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.algorithms.prediction.agent import PredictingAgent
+from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 from sarsa_gym.mdp.layouts import GridLayout
 from sarsa_gym.plots import style
-from sarsa_gym.plots.reading import Drawable, Kind, Task, evaluator_of, read, split, task_of
+from sarsa_gym.plots.reading import (
+    Drawable,
+    Kind,
+    Reading,
+    Task,
+    evaluator_of,
+    read,
+    split,
+    task_of,
+)
 from sarsa_gym.util import checks
 from sarsa_gym.util.arrays import Floats, plain
 from sarsa_gym.util.wrappers import Member
@@ -25,6 +35,8 @@ from sarsa_gym.viz.names import BLACKJACK, TAXI, Names, taxi_parts
 SIZE = 7.5, 5.5
 _WIDEST_MARKED, _MOST_MARKERS = 40, 3
 _NOTHING_YET = "the agent has not learned from any observation; call learn first"
+_POINTERS = {"up": "^", "down": "v", "left": "<", "right": ">"}
+_POINTERS |= {"north": "^", "south": "v", "west": "<", "east": ">"}
 _PARTS = {
     BLACKJACK: ("your sum", "the dealer's card", "usable ace"),
     TAXI: ("row", "column", "passenger", "destination"),
@@ -39,6 +51,7 @@ class Lattice:
     v: Floats | None
     actions: list[object] | None
     parts: Sequence[str] = ()  # What the numbers are called.
+    other_actions: Collection[object] = ()  # Of pictures whose markers must mean the same.
 
     def part(self, dim: int) -> str:
         """Return the name of one of the numbers."""
@@ -60,18 +73,28 @@ def lattice_of(values: Drawable, env: Task, kind: Kind) -> Lattice:
             raise ValueError(_NOTHING_YET)
         states, v = [row["observation"] for row in rows], np.array([row["value"] for row in rows])
         actions = [row.get("action_name", row["action"]) for row in rows]
+    elif evaluator := evaluator_of(env):
+        return of_reading(read(values, evaluator, kind), evaluator, names)
     else:
-        if evaluator := evaluator_of(env):
-            reading, live = read(values, evaluator, kind), np.flatnonzero(evaluator.counted)
-            names = names if names.stock else Names.of_layout(evaluator.mdp.layout)
-            states = list(map(evaluator.observation, live.tolist()))
-            v = None if reading.v is None else reading.v[live]
-            chosen = None if reading.policy is None else reading.policy[live]
-        else:
-            states, table, n_actions = _listed(values, env)
-            q, v, chosen = split(table, n_actions, "values" if isinstance(values, Agent) else kind)
-            v, chosen = (v, chosen) if q is None else (q.max(axis=1), q.argmax(axis=1))
+        states, table, n_actions = _listed(values, env)
+        q, v, chosen = split(table, n_actions, "values" if isinstance(values, Agent) else kind)
+        v, chosen = (v, chosen) if q is None else (q.max(axis=1), q.argmax(axis=1))
         actions = None if chosen is None else list(map(names.action, states, chosen.tolist()))
+    return _lattice(states, v, actions, names)
+
+
+def of_reading(reading: Reading, evaluator: ExactEvaluator, names: Names) -> Lattice:
+    """Return all the states of a known model in which some episode acts."""
+    live, policy = np.flatnonzero(evaluator.counted), reading.policy
+    names = names if names.stock else Names.of_layout(evaluator.mdp.layout)
+    states = list(map(evaluator.observation, live.tolist()))
+    actions = None if policy is None else list(map(names.action, states, policy[live].tolist()))
+    return _lattice(states, None if reading.v is None else reading.v[live], actions, names)
+
+
+def _lattice(
+    states: list[Member], v: Floats | None, actions: list[object] | None, names: Names
+) -> Lattice:
     actions = actions and [a if isinstance(a, numbers.Real) else str(a) for a in actions]
     is_grid = isinstance(names.layout, GridLayout)
     parts = _PARTS.get(names.stock or "", _PARTS[TAXI][:2] if is_grid else ())
@@ -122,6 +145,16 @@ def _flat(state: Member) -> list[Member]:
     return [n for part in parts for n in _flat(part)] if isinstance(parts, tuple) else [state]
 
 
+def draw_any(
+    lattice: Lattice,
+    ax: Axes | None,
+    dims: Sequence[int] | None = None,
+    at: Mapping[int, float] | None = None,
+) -> Axes:
+    """Draw a line for states of one number, and a heat map for others."""
+    return draw_line(lattice, ax) if lattice.points.shape[1] == 1 else draw(lattice, ax, dims, at)
+
+
 def draw_line(lattice: Lattice, ax: Axes | None) -> Axes:
     """Draw the value against the state and, if actions are amounts, the action beside it."""
     ax, order = style.axes(ax), lattice.points[:, 0].argsort()
@@ -170,12 +203,13 @@ def draw(
     if lattice.v is not None:
         cells = np.full((len(ys), len(xs)), np.nan)
         cells[rows, columns] = lattice.v[shown]
-        ax.figure.colorbar(ax.pcolormesh(*edges, cells, rasterized=True), ax=ax, label="Value")
+        style.colour_bar(ax, ax.pcolormesh(*edges, cells, rasterized=True))
     ax.set(xlim=edges[0][[0, -1]], ylim=edges[1][[-1, 0] if lattice.part(up) == "row" else [0, -1]])
     widest = max(len(xs), len(ys))
     if marked := lattice.actions is not None and (widest <= _WIDEST_MARKED or lattice.v is None):
         assert lattice.actions
-        mark(ax, x, y, [lattice.actions[n] for n in shown], min(11, 150 / widest))
+        every = {*lattice.actions, *lattice.other_actions}
+        mark(ax, x, y, [lattice.actions[n] for n in shown], min(11, 150 / widest), every)
     where = ", ".join(f"{lattice.part(d)} = {n:g}" for d, n in zip(others, held, strict=True))
     title = style.title(lattice.v is not None, marked) + f"\nat {where[:70]}" * bool(where)
     ax.set(xlabel=lattice.part(across).capitalize(), ylabel=lattice.part(up).capitalize())
@@ -185,17 +219,25 @@ def draw(
     return ax
 
 
-def mark(ax: Axes, x: Floats, y: Floats, actions: Sequence[Member], size: float) -> None:
-    """Show the action at each point: by its number if there are many, or else by a marker."""
+def mark(
+    ax: Axes,
+    x: Floats,
+    y: Floats,
+    actions: Sequence[Member],
+    size: float,
+    every: Collection[Member],
+) -> None:
+    """Show each point's action, by its number if `every` has many, or else by a marker."""
     amounts = all(isinstance(action, numbers.Real) for action in actions)
-    kinds, entries = sorted(set(actions), key=None if amounts else str), []
+    kinds, entries = sorted(set(every), key=None if amounts else str), []
     if amounts and len(kinds) > _MOST_MARKERS and len(x) <= _WIDEST_MARKED**2:
         for left, low, action in zip(x, y, actions, strict=True):
             ax.text(left, low, f"{action:g}", size=size, **style.WHITE_TEXT)
         return
     for number, kind in enumerate(kinds):
         here = np.array([action == kind for action in actions])
-        look = style.line(number, marked=True) | {"linestyle": "none"}
+        look = style.line(number) | {"linestyle": "none"}
+        look["marker"] = _POINTERS.get(str(kind).removeprefix("push "), "osDPX*p"[number % 7])
         (dots,) = ax.plot(x[here], y[here], **look, mec="white", mew=0.8, ms=size)
         entries.append((dots, f"action {kind}" if amounts else str(kind)))
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.11), "ncols": 4, "frameon": False}

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib import font_manager, patheffects, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.lines import Line2D
 
 from sarsa_gym.util import checks
@@ -72,6 +73,11 @@ def axes(given: Axes | None, size: tuple[float, float] = (7, 4.5)) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def colour_bar(ax: Axes, image: ScalarMappable) -> None:
+    """Put the key to an image's values beside it."""
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.03, 1)), label="Value")
 
 
 def line(number: int, *, marked: bool = False) -> LineLook:

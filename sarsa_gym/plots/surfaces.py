@@ -66,14 +66,14 @@ def surface(
         image = ax.imshow(
             answers.max(axis=2), "Greys_r", alpha=0.6, aspect="auto", origin="lower", extent=extent
         )
-        ax.figure.colorbar(image, ax=ax, label="Value")
+        style.colour_bar(ax, image)
     marked = (slice(_PIXELS_PER_MARK // 2, None, _PIXELS_PER_MARK),) * 2
     actions = (answers.argmax(axis=2) if has_values else answers.astype(int))[marked]
     names = Names.of(getattr(values, "env", None)).actions
     named = [names[a] if a < len(names) else f"action {a}" for a in actions.ravel().tolist()]
     x, y = points[marked][..., [across, up]].reshape(-1, 2).T
     if has_policy := not isinstance(values, PredictingAgent):
-        lattice.mark(ax, x, y, named, 7)
+        lattice.mark(ax, x, y, named, 7, named)
     others = [f"[{d}] = {value:z.3g}" for d, value in enumerate(held) if d not in (across, up)]
     ax.set(
         xlim=(low[across], high[across]),

@@ -1,5 +1,8 @@
 """A GIF of an env's frames, each with a caption."""
 
+import io
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -7,7 +10,15 @@ from sarsa_gym.util.files import PathLike, replacing
 from sarsa_gym.viz.frames import font
 
 _NARROWEST, _LINE, _MARGIN = 288, 20, 6
-_SHORTEST_FRAME = 20  # Milliseconds. Browsers slow a quicker GIF right down.
+_SHORTEST_FRAME, _LAST_FRAME = 20, 2_000  # Milliseconds. Browsers slow a quicker GIF right down.
+
+
+def gif(pictures: Sequence[Image.Image], milliseconds: float) -> bytes:
+    """Return a GIF that loops, and rests on its last picture."""
+    each, file = max(milliseconds, _SHORTEST_FRAME), io.BytesIO()
+    times = [each] * (len(pictures) - 1) + [max(each, _LAST_FRAME)]
+    pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=times, loop=0)
+    return file.getvalue()
 
 
 class Film:
@@ -31,7 +42,5 @@ class Film:
 
     def save(self, path: PathLike, fps: float) -> None:
         """Write the GIF."""
-        first, *rest = self._pictures
-        each = max(1000 / fps, _SHORTEST_FRAME)
         with replacing(path) as file:
-            first.save(file, "GIF", save_all=True, append_images=rest, duration=each, loop=0)
+            file.write(gif(self._pictures, 1000 / fps))

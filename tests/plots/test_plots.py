@@ -244,8 +244,41 @@ def test_figure_4_1_with_its_tied_arrows():
 
 def test_sweeps_are_filmed():
     mdp = sg.map_env("S....G").unwrapped.mdp
-    film = sg.plots.animate(sg.value_iteration(mdp, gamma=1), mdp, frames=2)
-    assert film.captions == ("1 of 6", "6 of 6")
+    film = sg.plots.animate(sg.value_iteration(mdp, gamma=1), mdp, frames=2, label="Sweep")
+    assert film.captions == ("Sweep 1 of 6", "Sweep 6 of 6")
+    # The first sweep has found no way, so only the last picture has the path's colour.
+    assert [has_colour(film, frame, (0xD5, 0x5E, 0)) for frame in (0, 1)] == [False, True]
+
+
+def has_colour(film, frame, colour):
+    with Image.open(io.BytesIO(film.gif)) as gif:
+        gif.seek(frame)
+        return bool((abs(np.asarray(gif.convert("RGB"), int) - colour).max(axis=2) < 12).any())
+
+
+def test_a_marker_keeps_its_meaning_through_a_film():
+    env = gym.make("Blackjack-v1")
+    film = sg.plots.animate([np.zeros(704, int), np.ones(704, int)], env)
+    pictures = []
+    with Image.open(io.BytesIO(film.gif)) as gif:
+        for frame in 0, 1:
+            gif.seek(frame)
+            pictures.append(np.asarray(gif.convert("RGB"), int)[60:300])
+    # Orange is for sticking and blue for hitting, also where a picture has only one of them.
+    assert [np.sign((p[..., 0] - p[..., 2]).sum()) for p in pictures] == [1, -1]
+
+
+def test_markers_point_the_way():
+    taxi = gym.make("Taxi-v4")
+    ax = sg.plots.values(sg.solve(model("Taxi-v4"), gamma=0.9), taxi)
+    names = [words.get_text() for words in ax.get_legend().get_texts()]
+    markers = dict(zip(names, (line.get_marker() for line in ax.get_lines()), strict=True))
+    assert [markers[way] for way in ("north", "south", "west", "east")] == [*"^v<>"]
+
+
+def test_features_of_ones_own_are_drawn_over_the_spaces_bounds():
+    agent = sg.Sarsa(gym.make("MountainCar-v0"), features=lambda seen: seen)
+    assert sg.plots.values(agent).get_xlim() == pytest.approx((-1.2, 0.6))
 
 
 def test_no_label_of_river_swim_covers_another():
