@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from measure import heading, random_map, row
+from measure import duration, heading, random_map, row
 
 import sarsa_gym as sg
 
@@ -59,11 +59,7 @@ def seconds_each(work: Callable[[], object], units: int) -> str:
         began = time.process_time()
         work()
         times.append((time.process_time() - began) / units)
-    scale, unit = next(pair for pair in _UNITS if min(times) >= pair[0] or pair[1] == "ns")
-    return f"{min(times) / scale:.3g} {unit}"
-
-
-_UNITS = (1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")
+    return duration(min(times))
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -93,6 +94,35 @@ def ratio(ours: Job, theirs: Job, rounds: int = 5, *, wall: bool = False) -> str
     """Return a table's cell. Work on several cores must go by the `wall` clock."""
     clock = time.perf_counter if wall else time.process_time
     return f"{compare(ours, theirs, rounds, clock)[1]:.2f}"
+
+
+def cell(ours: Job, theirs: Job, rounds: int = 3, *, wall: bool = False) -> str:
+    """Return our time for one unit of work, and the ratio of rates."""
+    rate, times = compare(ours, theirs, rounds, time.perf_counter if wall else time.process_time)
+    return f"{duration(1 / rate)}, {times:.2f}"
+
+
+def duration(seconds: float) -> str:
+    """Write a time in the unit that suits it."""
+    units = (1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")
+    scale, unit = next((pair for pair in units if seconds >= pair[0]), units[-1])
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def process_job(code: str, **environment: str) -> Job:
+    """Return a job that runs Python code in a new process. Time it by the wall clock."""
+
+    def job() -> float:
+        fresh_process(code, **environment)
+        return 1
+
+    return job
+
+
+def command_job(line: str, **environment: str) -> Job:
+    """Return a job that runs a `sarsa-gym` command in a new process."""
+    code = f"from sarsa_gym.cli import main; assert main({shlex.split(line)}) == 0"
+    return process_job(code, **environment)
 
 
 def row(*cells: object) -> None:

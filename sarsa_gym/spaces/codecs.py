@@ -223,13 +223,14 @@ class Real(Array):
         self.sizes = [UNLIMITED] * len(low)
 
     def key(self, member: Member) -> bytes:
-        values = np.asarray(member)
-        _require(values.dtype.kind in "biuf")
-        with np.errstate(over="ignore"):
-            return super().key(np.asarray(values.astype(self.dtype) + 0))  # -0.0 becomes 0.0.
+        if type(member) is not np.ndarray or member.dtype is not self.dtype:
+            _require((values := np.asarray(member)).dtype.kind in "biuf")
+            with np.errstate(over="ignore"):
+                member = values.astype(self.dtype)
+        return super().key(np.asarray(member + 0))  # -0.0 becomes 0.0.
 
     def check(self, key: bytes) -> None:
-        _require(np.isfinite(np.frombuffer(key, self.dtype)).all())
+        _require(np.count_nonzero(np.isfinite(np.frombuffer(key, self.dtype))) == len(self.low))
 
     def is_whole(self, key: bytes) -> bool:
         return not (np.frombuffer(key, self.dtype) % 1).any()

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import sarsa_gym as sg
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
+from sarsa_gym.mdp.solver.model import SparseModel
 
 
 def test_a_students_own_table_or_function():
@@ -152,3 +153,11 @@ def test_rates_against_every_policy_played_for_long(seed, epsilon, shift):
         rates.append(limit / limit.sum(axis=1, keepdims=True) @ (weights * rewards).sum(axis=1))
         np.testing.assert_allclose(sg.policy_rate(mdp, weights).rates, rates[-1], 0, 1e-5)
     np.testing.assert_allclose(sg.solve_rate(mdp, epsilon=epsilon).rates, np.max(rates, 0), 0, 1e-5)
+
+
+def test_a_walled_in_cell_does_not_keep_the_optimum_from_settling(monkeypatch):
+    backups, backup = [], SparseModel.backup
+    monkeypatch.setattr(SparseModel, "backup", lambda *a: backups.append(1) or backup(*a))
+    env = sg.map_env("S..G#.", max_episode_steps=3000)
+    assert sg.score([3] * 6, env).optimal_return == -3
+    assert len(backups) < 100

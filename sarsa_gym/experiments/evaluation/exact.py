@@ -143,7 +143,14 @@ class ExactEvaluator:
         """Return the best expected return of any policy."""
         if self.per_step:
             return self.optimal_rate()
-        return _or_nan(lambda: solver.solve(self.mdp, gamma=1, horizon=self.horizon).start_value)
+        if self.horizon is None:
+            return _or_nan(lambda: solver.solve(self.mdp, gamma=1).start_value)
+        from sarsa_gym.mdp.solver import chains, horizons
+
+        # A state that is walled in would lose at every step, and keep the values from settling.
+        model = self._sparse.settled_at(~self.mdp.live, self._legal)
+        v = horizons.backward_induction(model, 1.0, self.horizon)[0]
+        return chains.from_start(self.mdp.start, v)
 
     def optimal_rate(self) -> float:
         """Return the best reward per step of any policy."""
