@@ -13,7 +13,7 @@ import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 
-SECTIONS = (
+SPEED = (  # The tables of docs/performance.md.
     "plain",
     "workers",
     "compiled",
@@ -24,6 +24,9 @@ SECTIONS = (
     "estimates",
     "startup",
     "sizes",
+)
+SECTIONS = (
+    *SPEED,
     "textbook",
     "defaults",
     "exploration",
@@ -48,9 +51,12 @@ def write(printed: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=", ".join(["speed", *SECTIONS])
+    )
     parser.add_argument("--write", action="store_true", help="also update the manual's tables")
-    chosen = (options := parser.parse_args()).sections or SECTIONS
+    asked = (options := parser.parse_args()).sections or SECTIONS
+    chosen = [each for name in asked for each in (SPEED if name == "speed" else [name])]
     if unknown := set(chosen) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
     warnings.filterwarnings("ignore", "no reward has been seen")

@@ -81,12 +81,15 @@ class Agent(InspectableAgent, SavableAgent):
     ) -> History:
         """Learn for a number of `episodes` or of `steps`. A later call carries on from this one.
 
+        On a vector env, an env that has spent its share of the budget plays on unrecorded.
+
         Args:
             episodes: One kind of budget.
             steps: The other kind. Its end truncates the episode under way.
             max_episode_steps: Truncates longer episodes, as a time limit does.
             reset_options: Passed to each `env.reset`.
-            callback: Called as `callback(agent, history)`. Returning False stops the learning.
+            callback: Called as `callback(agent, history)`. Returning False stops the learning. In
+                mid-episode, it can `evaluate` only on a second env, or a compiled one.
             callback_every: The number of episodes between calls of `callback`, by default 1.
             callback_steps: The number of steps between them, in place of `callback_every`.
             on_update: Called with each `Update`; try `print`. Learning is then not compiled.

@@ -43,10 +43,11 @@ class TD(PredictingAgent, algorithm="td"):
         env: An env or a vector env.
         policy: "random", an agent for its greedy policy, an action for each state, a row of
             chances for each, or a function or a dict that gives an observation's action or row.
-        behaviour: The policy that plays, if it is another. It must try all that `policy` might.
-        initial_v: What each value starts from.
+        behaviour: The policy that plays, or that made a log, if it is another. It must try all
+            that `policy` might.
+        initial_v: What each value starts from, by default 0.
         n_steps: How many rewards to see before bootstrapping.
-        lam: The trace decay of TD(lambda), by default 0. `trace` is as in `SarsaLambda`.
+        lam: The trace decay of TD(lambda), by default 0. `trace` is by default "accumulating".
         monte_carlo: "first_visit" (or True) or "every_visit", to learn from whole returns.
     """
 

@@ -106,9 +106,11 @@ def compile(env: Env) -> CompiledEnv:
     """Return a copy of `env` on which `learn` and `evaluate` run compiled, to equal results.
 
     Takes this package's envs, FrozenLake, CliffWalking and Taxi, under `gym.make`'s own wrappers.
+    The copy has the original's `spec`. A wrapper put around it works, at the speed of Python.
 
     Raises:
-        ValueError: With the reason, for an env that cannot be copied exactly.
+        ValueError: With the reason, for an env that cannot be copied exactly, such as a subclass,
+            fickle Taxi, or one whose first 300 seeded steps differ from the copy's.
     """
     mdp, limit = exact_model(env)
     extras.require("numba", "compile")

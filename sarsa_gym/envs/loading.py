@@ -96,7 +96,9 @@ def map_env(rows: str | Iterable[object], **options: object) -> gym.Env[int, int
     `step_reward`, `goal_reward`, `hole_reward`, `cliff_reward`, `slip`, `wind`, `stochastic_wind`,
     `king_moves`, `max_episode_steps` and `render_mode`. For a map with other cells, give `symbols`,
     such as `{"%": "#", " ": "."}`. Cells of your own take `rewards`, such as `{"+": 1, "-": -1}`,
-    and those in `terminal`, such as `"+-"`, end the episode.
+    and those in `terminal`, such as `"+-"`, end the episode. If the space is a cell, short rows
+    are filled with it. FrozenLake's rules are `slip=2/3, step_reward=0, goal_reward=1,
+    hole_reward=0`.
     """
     if not isinstance(rows, str):
         # Commas keep a 1 and a 0 from being read as a 10.

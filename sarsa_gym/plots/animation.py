@@ -69,7 +69,8 @@ def animate(
         env: Any task whose model is known. By default it is the agent's own.
         episodes: How long the agent learns.
         steps: The other kind of budget.
-        frames: The most pictures to take, beside the one before learning. A list is shown whole.
+        frames: The most pictures to take, up to 1,000, beside the one before learning. A list is
+            shown whole.
         path: A `.gif` file to write as well.
         kind: As in `grid`.
         label: What to call each of a list's items, such as "Sweep".

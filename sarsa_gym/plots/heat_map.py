@@ -55,7 +55,10 @@ def grid(values: Drawable, env: Task = None, ax: Axes | None = None, *, kind: Ki
 
 
 def paths(players: Mapping[str, Drawable], env: Task = None, ax: Axes | None = None) -> Axes:
-    """Draw several greedy paths on one grid. `players` maps labels to whatever `grid` takes."""
+    """Draw several greedy paths on one grid. `players` maps labels to whatever `grid` takes.
+
+    A path needs its start, and each of its steps, to have a chance of over one half.
+    """
     if not isinstance(players, Mapping) or not players:
         raise TypeError(
             f'paths takes labelled agents, as in {{"SARSA": agent}}; got {reprlib.repr(players)}'

@@ -15,11 +15,17 @@ _LOOK_BACK = 100_000  # Episodes. It keeps a progress bar quick.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class History:
-    """One entry per episode."""
+    """One entry per episode.
 
-    returns: Floats  # The plain sum of rewards, with no discount.
+    Attributes:
+        returns: The plain sum of its rewards, with no discount.
+        lengths: Its steps.
+        truncated: Whether a time limit, or the end of a steps budget, cut it off.
+    """
+
+    returns: Floats
     lengths: Ints
-    truncated: Bools  # Cut off by a time limit or the end of a steps budget, without terminating.
+    truncated: Bools
     unfinished_return: float = 0.0  # Of an episode that is under way, or was broken off.
     unfinished_length: int = 0
     earned: Sequence[tuple[int, float]] = ()  # (steps, total reward), until an episode first ends.

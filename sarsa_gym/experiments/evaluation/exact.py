@@ -30,15 +30,18 @@ _MAX_QUICK_OUTCOMES = 2_000_000  # Solving a larger model would take minutes.
 class Score:
     """A greedy policy beside the optimum. Returns are undiscounted, and NaN where undefined.
 
-    A task with no end has the two rates, and has returns only under a time limit.
+    Returns are under the env's time limit, and a task with no end has them only under one. It
+    alone has the two rates, which are rewards per step in the long run. `optimal_states` counts
+    the `states` in which the action is optimal, and `loops` says whether an episode could go on
+    for ever without the limit.
     """
 
     exact_return: float | None
     optimal_return: float | None
-    optimal_states: int | None  # Those where its action is optimal at the agent's gamma.
+    optimal_states: int | None
     states: int  # Those where some episode asks for an action.
-    loops: bool  # Whether an episode could go on for ever without a time limit.
-    reward_rate: float | None = None  # Per step, in the long run.
+    loops: bool
+    reward_rate: float | None = None
     optimal_reward_rate: float | None = None
     stuck: bool = field(default=False, compare=False)  # It loops where ending would be better.
 

@@ -49,6 +49,9 @@ def study(
 ) -> StudyResult:
     """Train each agent from `runs` seeds. Results do not depend on where or how the runs happen.
 
+    A script needs no `__main__` guard, and lambdas are fine. A run that fails stops the study, and
+    the error names its label and seed.
+
     Args:
         env: An id, a task file's path, or a function that makes an env. If it takes `task_seed`,
             each run gives it its own.

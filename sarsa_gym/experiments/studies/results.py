@@ -179,7 +179,8 @@ class StudyResult(Mapping[str, Outcome]):
         """Write a table as UTF-8 that a spreadsheet opens.
 
         It is the "summary", the "runs", or a kind of curve: "curves" for those of returns,
-        "lengths", "greedy", "exact", "error" or "optimal".
+        "lengths", "greedy", "exact", "error" or "optimal". A label that looks like a formula
+        gets a leading apostrophe.
         """
         checks.choice("table", table, ("summary", "runs", "curves", *list(SHOWN)[1:]))
         tables.write_csv(path, list(map(str, self)), self._columns(table))

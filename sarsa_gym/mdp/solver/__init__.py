@@ -39,11 +39,14 @@ class Solution(PolicyValue):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PolicyRate:
-    """The reward per step in the long run, from the start distribution and from each state."""
+    """The reward per step in the long run, from the start distribution and from each state.
+
+    `v`, the differential value, is how much each state earns in all above its rate.
+    """
 
     reward_rate: float
     rates: Floats
-    v: Floats  # The total of rewards in excess of the rate: the differential value.
+    v: Floats
 
     def __repr__(self) -> str:
         return _brief(self, f"reward_rate={self.reward_rate:.6g}")
