@@ -135,6 +135,7 @@ def default_explorer(settings: Settings, rule: type[Rule], parts: dict[str, obje
     added = {field.name for field in fields_of(rule)} - {field.name for field in fields_of(Rule)}
     once = not is_ours(rule) and bool(added - vars(settings).keys())
     flags = {
+        "averages": assists and is_ours(rule),  # A user's may care how rewards vary.
         "replays": assists and not once,
         "guesses": assists and blank and not far,
         "hurries": assists and far,

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from sarsa_gym.exploration.coverage import Coverage
 from sarsa_gym.exploration.explorers import Learning, Maximising, greedy
-from sarsa_gym.kernels.fields import Buffer, Setting, declared
+from sarsa_gym.exploration.mean_rewards import MeanRewards
+from sarsa_gym.kernels.fields import Buffer, Setting, declared, out_of_line
 from sarsa_gym.kernels.protocols import Step
 
 NEARLY_ONE = 0.9999
@@ -49,10 +50,14 @@ class Alternating(Maximising):
     """Each stretch of play is greedy on Q, or else covers. Either way, Q is the greedy policy's."""
 
     gamma: Setting[float]
+    averages: Setting[bool]
     replays: Setting[bool]
     guesses: Setting[bool]
     hurries: Setting[bool]
-    coverage: Coverage = field(default_factory=lambda: Coverage(share=0.9, covering=True))
+    best_cost: Setting[float] = 1.0  # What covering is charged for a state's best action,
+    worst_cost: Setting[float] = 3.0  # and for its worst.
+    coverage: Coverage = field(default_factory=lambda: Coverage(covering=True))
+    paid: MeanRewards = field(default_factory=MeanRewards)
     stretch: Stretch = field(default_factory=Stretch)
     alone: Setting[Step] = field(default_factory=Step)
     mean_reward: float = 0.0  # Of the steps that did not terminate,
@@ -76,16 +81,33 @@ class Alternating(Maximising):
             self.leads, self.choices = True, 0
         if self.guesses:
             self.guess(step, rule)
-        step.exploring = self.coverage.covering and self.leads
+        reward, step.exploring = step.reward, self.coverage.covering and self.leads
+        if self.averages:
+            step.reward = self.paid.add(step)
         if step.exploring and (self.replays or self.may_stray(step, rule)):
             self.stretch.push(step)
-            self.teach_alone(step.lane, rule)
+            self.stretch.pop(self.alone)
             self.stretch.size[0] += self.replays  # That puts the step back.
+            self.teach_alone(step.lane, rule)
         else:
             self.hurry(step, rule)
             rule.update(step)
-        if self.coverage.count(step, rule.legal) or self.stretch.size[0] == _MOST_REPLAYED:
+        step.reward, ends = reward, self.coverage.count(step)
+        if step.exploring:
+            self.cover(step, rule)
+        if ends or self.stretch.size[0] == _MOST_REPLAYED:
             self.replay(step.lane, rule)
+
+    @out_of_line
+    def cover(self, step: Step, rule: Learning) -> None:
+        """Let covering learn. It pays more for poorer actions, and so tries them less often."""
+        values, cost = rule.q[step.state], self.best_cost
+        own = best = worst = values[step.action]
+        for action in rule.legal[step.state]:
+            best, worst = max(best, values[action]), min(worst, values[action])
+        if best > own:
+            cost += (self.worst_cost - cost) * (best - own) / (best - worst)
+        self.coverage.learn(step, rule.legal, cost)
 
     def may_stray(self, step: Step, rule: Learning) -> bool:
         """Say whether the next action could be other than a greedy one."""
@@ -93,9 +115,8 @@ class Alternating(Maximising):
         return not step.terminated and greedy(rule.q[step.next_state], legal)[1] < len(legal)
 
     def teach_alone(self, lane: int, rule: Learning) -> None:
-        """Pop a step, and teach it as if the episode stopped there, with a greedy A'."""
+        """Teach the step `alone` as if the episode stopped there, with a greedy A'."""
         step = self.alone
-        self.stretch.pop(step)
         step.lane, step.truncated, after = lane, not step.terminated, step.next_state
         if not step.terminated:
             step.next_action = greedy(rule.q[after], rule.legal[after])[0]
@@ -105,11 +126,9 @@ class Alternating(Maximising):
 
     def replay(self, lane: int, rule: Learning) -> None:
         """Go through the stretch backwards, so that news travels its whole length at once."""
-        stretch, coverage = self.stretch, self.coverage
-        for at in range(stretch.size[0] - 1, -1, -1):
-            over = stretch.terminated[at] or stretch.truncated[at]
-            after = coverage.start[0] if over else stretch.next_states[at]
-            coverage.learn(stretch.states[at], stretch.actions[at], after, rule.legal)
+        while self.stretch.size[0]:
+            self.stretch.pop(self.alone)
+            self.cover(self.alone, rule)
             self.teach_alone(lane, rule)
 
     def guess(self, step: Step, rule: Learning) -> None:

@@ -1,4 +1,4 @@
-"""Covering: play that ignores rewards, and heads for the pairs that it has neglected longest.
+"""Covering: play that heads for the pairs that it has neglected longest.
 
 It is learning real-time A* (Korf, 1990) with no goal. docs/exploration.md has the equations.
 """
@@ -17,11 +17,10 @@ _NO_LANE = -1
 class Coverage:
     """Divides play into stretches, says which of them cover, and rates the actions for those."""
 
-    share: Setting[float]  # The most of all steps that may cover. Within that, it gets
+    share: Setting[float] = 0.9  # The most of all steps that may cover. Within that, it gets
     per_pair_tried: Setting[float] = 60.0  # this many for each pair tried,
     per_root_step: Setting[float] = 50.0  # and this many times the square root of all steps.
     longest: Setting[int] = 1000  # A stretch has at most this many, plus that square root.
-    step_cost: Setting[float] = 1.0
     step_size: Setting[float] = 0.5
     covering: bool = False
     steps: int = 0
@@ -36,7 +35,7 @@ class Coverage:
     tried: Buffer = per_pair(False, bool)
     novelty: Buffer = per_pair(0.0)  # A covering step takes the action with the most.
 
-    def count(self, step: Step, legal: LegalActions) -> bool:
+    def count(self, step: Step) -> bool:
         """Take in a step that is marked as `exploring` or not. Return whether it ends a stretch."""
         if not self.tried[step.state][step.action]:
             self.tried[step.state][step.action] = True
@@ -49,19 +48,18 @@ class Coverage:
         self.steps += 1
         self.length += 1
         over = step.terminated or step.truncated
-        if step.exploring:
-            self.covered += 1
-            self.learn(step.state, step.action, self.start[0] if over else step.next_state, legal)
+        self.covered += step.exploring
         if over:
             self.ends += 1
             self.ended_lane = step.lane if self.ended_lane == _NO_LANE else self.ended_lane
         return (over or self.length > self.longest) and self.end_stretch()
 
-    def learn(self, state: int, action: int, after: int, legal: LegalActions) -> None:
-        """Move a pair's novelty towards one less than the best that follows it."""
-        ahead, own = self.novelty[after], self.novelty[state]
-        error = ahead[greedy(ahead, legal[after])[0]] - self.step_cost - own[action]
-        own[action] += error * (self.step_size if own[action] else 1.0)
+    def learn(self, step: Step, legal: LegalActions, cost: float) -> None:
+        """Move a pair's novelty towards the best that follows it, less `cost`."""
+        after = self.start[0] if step.terminated or step.truncated else step.next_state
+        ahead, own = self.novelty[after], self.novelty[step.state]
+        error = ahead[greedy(ahead, legal[after])[0]] - cost - own[step.action]
+        own[step.action] += error * (self.step_size if own[step.action] else 1.0)
 
     def end_stretch(self) -> bool:
         """If the stretch has lasted long enough, choose the kind of the next."""

@@ -54,17 +54,18 @@ class Optimism(Maximising):
     scores: Setting[Buffer]
     prizes: Setting[float] = 3.0  # `hope` is this many times the best prize,
     costs: Setting[float] = 0.7  # or else this many times the cost of never arriving.
+    recent: Setting[float] = 300.0  # That cost goes by about so many steps.
     doubt: Setting[float] = 0.04  # `prior` is this times the root of the tries of a mean pair.
     doubts_for: Setting[float] = 25_000.0  # After these steps,
     doubts_per_pair: Setting[float] = 10.0  # and these for each pair, only covering looks further.
     counts: Counts = field(default_factory=Counts)
     masks: MaskCounts = field(default_factory=MaskCounts)
     coverage: Coverage = field(
-        default_factory=lambda: Coverage(share=0.1, per_pair_tried=0.0, per_root_step=30.0)
+        default_factory=lambda: Coverage(per_pair_tried=0.0, per_root_step=5.0)
     )
     queue: Queue = field(default_factory=Queue)
     prize: float = 0.0  # The largest reward. One that could repeat counts for ever.
-    endless: float = 0.0  # The mean reward of steps that did not terminate, counted for ever.
+    endless: float = 0.0  # The mean reward of recent steps that did not terminate, for ever.
     hope: float = 0.0
     prior: float = 0.0
     rewards: int = 0
@@ -101,7 +102,9 @@ class Optimism(Maximising):
         """Count a step. Plan too if it was `played`, and is not a log's."""
         outcome, after = self.counts.count(step), step.next_state
         step.exploring = self.coverage.covering and played
-        self.coverage.count(step, legal)
+        self.coverage.count(step)
+        if step.exploring:
+            self.coverage.learn(step, legal, 1.0)
         self.update_hope(step)
         if self.counts.times[outcome] == 1:
             self.onward[outcome] = 0.0
@@ -122,7 +125,7 @@ class Optimism(Maximising):
         if not step.terminated:
             worth /= 1.0 - self.gamma
             self.rewards += 1
-            self.endless += (worth - self.endless) / self.rewards
+            self.endless += (worth - self.endless) / min(self.rewards, self.recent)
         self.prize = max(self.prize, worth)
         # Until a reward is seen, any positive number would do.
         self.hope = max(self.prizes * self.prize, -self.costs * self.endless, 1e-200)
