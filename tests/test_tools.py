@@ -110,8 +110,9 @@ def test_minigrid():
     agent.learn(steps=30_000)
     assert sg.evaluate(agent, env, episodes=1).lengths[0] <= 7  # The shortest way takes 5.
     table = sg.Sarsa(env, features="table", seed=0)
-    table.learn(steps=3000)
+    table.learn(steps=30_000)
     assert len(table.q) <= 9 * 4
+    assert sg.evaluate(table, env, episodes=1).lengths[0] == 5
 
 
 def test_simple_grid():

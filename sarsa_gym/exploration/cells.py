@@ -1,16 +1,17 @@
-"""Coverage where there is no table: counts over cells, each of which holds alike observations."""
+"""Covering where there is no table: over cells, each of which holds alike observations."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sarsa_gym.exploration.explorers import draw_tied, greedy
+from sarsa_gym.exploration.novelty import Novelty
 from sarsa_gym.kernels.fields import Buffer, Setting, declared, out_of_line
 from sarsa_gym.kernels.stream import Stream
 from sarsa_gym.spaces.hashing import ABSENT, HashIndex
 
 _MOST_FRACTIONS = 128  # A number that takes more is continuous,
 _ACROSS = 32  # and has from half this many cells across its range.
-_REPEAT = 0.8  # The chance of playing an action again.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,48 +48,39 @@ class Cells:
 
 
 @dataclass(slots=True, kw_only=True)
-class CellCoverage:
-    """Learns how far each pair is from an untried one, by LRTA* (Korf, 1990). It has no rewards."""
+class CellCoverage(Novelty):
+    """Novelty for each cell. One that is ABSENT counts as never tried."""
 
-    tries: Buffer = declared(0, "slot", "action", counts="anything")
-    distances: Buffer = declared(0.0, "slot", "action")
+    repeat: Setting[float] = 0.8  # The chance of playing an action again.
+    tried: Buffer = declared(False, "slot", "action")
+    novelty: Buffer = declared(0.0, "slot", "action")
     outcomes: Buffer = declared(0.0, "slot", "action")
-    pairs: int = 0  # How many have been tried.
-    deterministic: bool = True  # Whether each has always had the same outcome.
+    deterministic: bool = True  # Whether each pair has always had the same outcome.
 
     def choose(self, cell: int, legal: Sequence[int], last: int, holds: bool, rng: Stream) -> int:
-        """Return an action that leads soonest to something new, or else the `last` again.
+        """Return an action with the most novelty, or else the `last` again.
 
         That may be any where it `holds`, as one step seldom leaves a cell of continuous numbers.
         """
-        best, least, ties, again = last, math.inf, 0, False
+        again = False
         for action in legal:
-            distance = 0.0 if cell == ABSENT else self.distances[cell][action]
-            if distance < least:
-                least, ties, again = distance, 0, again and holds
-            if distance == least:
-                ties += 1
-                best = action if rng.random() * ties < 1.0 else best
-            again = again or (action == last and (holds or distance == least))
-        return last if again and rng.random() < _REPEAT else best
+            again = again or action == last
+        if again and not (holds or cell == ABSENT):
+            again = self.novelty[cell][last] == self.best(cell, legal)
+        if again and rng.random() < self.repeat:
+            return last
+        if cell == ABSENT:
+            return legal[int(rng.random() * len(legal))]
+        best, ties = greedy(self.novelty[cell], legal)
+        return draw_tied(self.novelty[cell], legal, best, ties, rng)
 
     def learn(self, cell: int, action: int, outcome: float, onward: float) -> bool:
         """Take note of a step, and return whether its pair had been tried before."""
         if cell == ABSENT:
             return False
-        tries, distances = self.tries[cell][action] + 1, self.distances[cell]
-        if tries > 1 and outcome != self.outcomes[cell][action]:
+        old = not self.mark(cell, action)
+        if old and outcome != self.outcomes[cell][action]:
             self.deterministic = False
-        self.tries[cell][action], self.outcomes[cell][action] = tries, outcome
-        distances[action] += max(0.5, 1 / tries) * (1.0 + onward - distances[action])
-        self.pairs += tries == 1
-        return bool(tries > 1)
-
-    def nearest(self, cell: int, legal: Sequence[int]) -> float:
-        """Return how far a cell is from an untried pair."""
-        if cell == ABSENT:
-            return 0.0
-        least = math.inf
-        for action in legal:
-            least = min(least, self.distances[cell][action])
-        return least
+        self.outcomes[cell][action] = outcome
+        self.back_up(cell, action, onward - 1.0)
+        return old

@@ -6,47 +6,50 @@ from dataclasses import dataclass, field
 
 from sarsa_gym.exploration.cells import CellCoverage, Cells
 from sarsa_gym.exploration.explorers import Explorer, Learning, greedy
-from sarsa_gym.kernels.fields import Buffer, Constant, declared, out_of_line, view
+from sarsa_gym.kernels.fields import Buffer, Constant, Setting, declared, out_of_line, view
 from sarsa_gym.kernels.protocols import State, Step
 from sarsa_gym.schedules.rates import Clock
+from sarsa_gym.spaces.hashing import ABSENT
 
-_TEMPERATURE, _COOLING = 0.4, 0.125
-_LEAST_EPSILON, _RANDOM_STEPS = 0.005, 500.0
 _STRETCH = 1000
-_MOST_COVERED, _DULLNESS_POWER = 0.5, 16.0
-_FAMILIAR = 0.9
 
 
 @dataclass(slots=True, kw_only=True)
 class SoftCovering(Explorer):
     """Softmax on the scale of the gaps between actions, with stretches that only cover.
 
-    It covers as far as play is *dull*: its pairs are old, and each reward is like the last.
+    It covers as far as play repeats itself, since softmax then finds nothing new.
     """
 
     clock: Clock
     cells: Cells
     cuts: Constant  # Whether the credit would otherwise run on through covering steps.
+    temperature: Setting[float] = 0.4  # In mean gaps. It falls
+    cooling: Setting[float] = 0.125  # as this power of the steps.
+    random_steps: Setting[float] = 500.0  # After so many, epsilon is a half.
+    least_epsilon: Setting[float] = 0.005
+    share: Setting[float] = 0.5  # Covering gets at most this share of the steps,
+    power: Setting[float] = 16.0  # times this power of `repeat_rate`.
+    tabular_above: Setting[float] = 0.9  # The `revisit_rate` at which a table may do better.
     coverage: CellCoverage = field(default_factory=CellCoverage)
     start: Buffer = declared(-1, "one", indexes="slot")  # The cell in which episodes begin.
     gap: float = 0.0  # The mean of (best Q - mean Q).
-    familiarity: float = 0.0  # The share of recent steps whose pair was old.
-    dullness: float = 0.0
+    revisit_rate: float = 0.0  # The share of recent steps whose pair was old,
+    repeat_rate: float = 0.0  # and of those whose reward was also the same as the last.
     last_reward: float = 0.0
     informed: bool = False  # Whether a reward has differed, or an episode has terminated.
-    searched: bool = False  # Whether that took until the pairs were familiar.
-    covered: int = 0  # Steps, since then.
+    searched: bool = False  # Whether that took until nearly all pairs were old.
     asked: bool = False  # Whether it has chosen since the last step, as it has not in a log.
 
     def exact(self) -> bool:
         """Say whether a table would do better, as the same few pairs keep coming."""
         needed = self.coverage.deterministic or self.searched
-        return needed and self.cells.exact and self.familiarity > _FAMILIAR
+        return needed and self.cells.exact and self.revisit_rate > self.tabular_above
 
     def weigh(self, values: Buffer, legal: Sequence[int], state: State) -> None:
         steps, best, total = self.clock.steps, values[greedy(values, legal)[0]], 0.0
-        temperature = _TEMPERATURE * self.gap * math.pow(1 + steps / 10_000, -_COOLING)
-        epsilon = max(_RANDOM_STEPS / (_RANDOM_STEPS + steps), _LEAST_EPSILON)
+        temperature = self.temperature * self.gap * math.pow(1 + steps / 10_000, -self.cooling)
+        epsilon = max(self.random_steps / (self.random_steps + steps), self.least_epsilon)
         if self.exact():
             temperature = epsilon = 0.0
         for action in legal:
@@ -97,7 +100,7 @@ class SoftCovering(Explorer):
         cell = self.start[0] if step.terminated else self.cell(after)
         legal = rule.legal[after]
         outcome = (-2 if step.terminated else cell) + step.reward * 0.7071
-        onward = self.coverage.nearest(cell, legal)
+        onward = 0.0 if cell == ABSENT else self.coverage.best(cell, legal)
         self.count(step, self.coverage.learn(self.cell(state), step.action, outcome, onward))
         if after["covers"]:
             step.next_action = self.cover(after, legal, step.action)
@@ -108,19 +111,18 @@ class SoftCovering(Explorer):
     def count(self, step: Step, old: bool) -> None:
         """Bring the measures of recent play up to date."""
         same, rate = step.reward == self.last_reward, max(1 / max(self.clock.steps, 1), 3e-4)
-        self.familiarity += rate * (old - self.familiarity)
-        self.dullness += rate * ((old and same) - self.dullness)
+        self.revisit_rate += rate * (old - self.revisit_rate)
+        self.repeat_rate += rate * ((old and same) - self.repeat_rate)
         if not self.informed and (step.terminated or not (same or self.clock.steps == 1)):
-            self.informed, self.searched = True, self.familiarity > _FAMILIAR
-        self.covered += self.informed and step.exploring
+            self.informed, self.searched = True, self.revisit_rate > self.tabular_above
+        self.coverage.covered += self.informed and step.exploring
         self.last_reward = step.reward
 
     def begin_stretch(self, state: State) -> None:
         """Decide whether to cover from here on."""
-        steps = self.clock.steps
-        share = _MOST_COVERED * math.pow(self.dullness, _DULLNESS_POWER)
-        due = min(share * steps, 60 * self.coverage.pairs + 50 * math.sqrt(steps))
-        state["covers"], state["stretch"] = not self.informed or self.covered + 1 < due, _STRETCH
+        share = self.share * math.pow(self.repeat_rate, self.power)
+        due = self.coverage.covered + 1 < self.coverage.budget(self.clock.steps, share)
+        state["covers"], state["stretch"] = due or not self.informed, _STRETCH
 
     def cover(self, state: State, legal: Sequence[int], last: int) -> int:
         """Return a covering action. Q plays no part in it."""

@@ -16,15 +16,6 @@ from sarsa_gym.kernels.protocols import State
 from sarsa_gym.values.linear import LinearFunction
 from sarsa_gym.values.protocol import DIVERGED
 
-_VALUE_STEP, _VALUE_UPDATES = (
-    0.85,
-    80.0,
-)  # A step size, and the count at which it falls.
-_ADVANTAGE_STEP, _ADVANTAGE_UPDATES = 0.11, 300.0
-_EXACT_UPDATES = 10.0
-_MEAN_STEP, _OFFSET_STEP = 0.003, 0.04
-_SHARED, _NEIGHBOURS = 0.7, 4.0
-
 
 @dataclass(slots=True, kw_only=True)
 class DuelingFunction(LinearFunction):
@@ -36,6 +27,13 @@ class DuelingFunction(LinearFunction):
 
     scheduled: Constant  # Whether `alpha` is the user's, and takes the place of `counts`.
     direction: Setting[Buffer]  # How the actions move apart.
+    value_step: Setting[float] = 0.6  # A step size,
+    value_updates: Setting[float] = 80.0  # and the count at which it falls.
+    advantage_step: Setting[float] = 0.11
+    advantage_updates: Setting[float] = 300.0
+    exact_updates: Setting[float] = 10.0
+    mean_step: Setting[float] = 0.003
+    offset_step: Setting[float] = 0.04
     version: int = 1  # Changes with the weights, so that a state knows if its `q` still holds.
     mean_error: float = 0.0
     counts: Buffer = declared(0.0, "row", "two")  # A row's updates, and their surprise.
@@ -64,27 +62,28 @@ class DuelingFunction(LinearFunction):
         if state["exact"] and self.features.is_exact(rows[0]):
             if state["noisy"] and error != 0.0:
                 self.counts[rows[0]][1] += 1.0
-                error /= math.sqrt(1 + self.counts[rows[0]][1] / _EXACT_UPDATES)
+                error /= math.sqrt(1 + self.counts[rows[0]][1] / self.exact_updates)
             self.weights[rows[0]][action] += error
             q[action], shares[0] = before + error, 1.0
             return error
-        self.mean_error += _MEAN_STEP * (error - self.mean_error)
-        self.offset += _OFFSET_STEP * self.mean_error
+        self.mean_error += self.mean_step * (error - self.mean_error)
+        self.offset += self.offset_step * self.mean_error
         error -= self.mean_error
         self.features.learn(view(state["numbers"]), action, error)
         surprise, direction = self.aim(state, action), self.direction
         values, scale = view(state["values"]), 1 / self.length(state)
-        value_moved, advantage_moved = _OFFSET_STEP * self.mean_error, 0.0
+        value_moved, advantage_moved = self.offset_step * self.mean_error, 0.0
+        value_fall, advantage_fall = 1 / self.value_updates, 1 / self.advantage_updates
         for k in active:
             weights, counts = self.weights[rows[k]], self.counts[rows[k]]
             counts[0] += 1.0
             counts[1] += surprise
             if self.scheduled:
                 value = self.alpha.use(rows[k], action, error)
-                advantage = value * (_ADVANTAGE_STEP / _VALUE_STEP)
+                advantage = value * (self.advantage_step / self.value_step)
             else:
-                value = _VALUE_STEP / math.sqrt(1 + counts[0] * (1 / _VALUE_UPDATES))
-                advantage = _ADVANTAGE_STEP / math.sqrt(1 + counts[1] * (1 / _ADVANTAGE_UPDATES))
+                value = self.value_step / math.sqrt(1 + counts[0] * value_fall)
+                advantage = self.advantage_step / math.sqrt(1 + counts[1] * advantage_fall)
             shares[k] = values[k] * scale
             value, advantage = value * error * shares[k], advantage * error * shares[k]
             for other in range(len(direction)):  # With a length it cannot know, LLVM vectorises.
@@ -97,7 +96,7 @@ class DuelingFunction(LinearFunction):
         return change
 
     def aim(self, state: State, action: int) -> float:
-        """Set `direction` to (taken - chance), spread over neighbours. Return the taken's own."""
+        """Set `direction` to (taken - chance), and return the taken action's."""
         chances, direction, count = view(state["chances"]), self.direction, len(self.direction)
         total, legal = 0.0, view(state["legal"])
         for other in range(count):
@@ -106,14 +105,9 @@ class DuelingFunction(LinearFunction):
             for n in range(state["n_legal"] if state["n_legal"] else count):
                 chances[legal[n] if state["n_legal"] else n] = 1.0
                 total += 1.0
-        fade, below, above = max(1 - _NEIGHBOURS / count, 0.0), 0.0, 0.0
         for other in range(count):
-            own = (other == action) - chances[other] / total
-            direction[other], below = own + _SHARED * below, fade * (below + own)
-        for other in range(count - 1, -1, -1):
-            direction[other] += _SHARED * above
-            above = fade * (above + (other == action) - chances[other] / total)
-        surprise: float = 1 - chances[action] / total
+            direction[other] = (other == action) - chances[other] / total
+        surprise: float = direction[action]
         return surprise
 
     def length(self, state: State) -> float:

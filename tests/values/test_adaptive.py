@@ -160,9 +160,7 @@ def test_a_wrong_state_value_favours_no_action():
     for action in range(6):
         assert values.aim(state, action) == pytest.approx(1 - chances[action])
         directions.append(np.array(values.direction))
-    apart = abs(np.arange(6) - np.arange(6)[:, None])
-    sharing = np.where(apart, 0.7 * (1 - 4 / 6) ** apart, 1)
-    np.testing.assert_allclose(directions, (np.eye(6) - chances) @ sharing, atol=1e-15)
+    np.testing.assert_allclose(directions, np.eye(6) - chances, atol=1e-15)
     np.testing.assert_allclose(chances @ directions, 0, atol=1e-15)
 
 

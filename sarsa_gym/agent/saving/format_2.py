@@ -1,4 +1,4 @@
-"""From format 2, which version 0.2 saved, to format 3."""
+"""From format 2, which version 0.2 saved, to today's."""
 
 import numpy as np
 

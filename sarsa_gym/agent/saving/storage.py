@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from sarsa_gym.agent.saving import format_1, format_2
+from sarsa_gym.agent.saving import format_1, format_2, format_3
 from sarsa_gym.agent.saving.header import Header, as_key, decode, encode
 from sarsa_gym.kernels.registry import Arrays
 from sarsa_gym.kernels.stream import Stream
@@ -20,7 +20,7 @@ from sarsa_gym.util.files import PathLike, read_arrays
 from sarsa_gym.values.features.function import Features
 from sarsa_gym.values.table import Table
 
-_FORMAT, VERSION = "sarsa_gym agent", 3
+_FORMAT, VERSION = "sarsa_gym agent", 4
 
 
 def pack(header: Header, runner: Runner, own_loop: OwnLoop, prediction_rng: Stream) -> Arrays:
@@ -72,6 +72,8 @@ def unpack(
     registry.grow(lane=checks.integer("lanes", header["lanes"], 1, 10 * MAX_OPEN_EPISODES))
     if header["version"] <= 2:
         header, arrays = format_2.upgrade(header, arrays, rule.credit, registry, _in_use(runner))
+    if header["version"] == 3:
+        header, arrays = format_3.upgrade(header, arrays, registry, _in_use(runner))
     if (size := len(arrays.get("weights", ()))) and size != registry.sizes["row"]:
         raise ValueError(
             f"it has weights for {size:,} features, but these give {registry.sizes['row']:,}; "

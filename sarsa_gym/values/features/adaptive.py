@@ -29,13 +29,13 @@ class AdaptiveTiles(FeatureSettings):
     """The default features, for up to 5,000 numbers. docs/features.md describes them.
 
     Args:
-        tilings: How many it may choose, over the first 120,000 steps or so, beside those that
+        tilings: How many it may choose, over the first million steps or so, beside those that
             each number has to itself. A step costs in proportion.
     """
 
     kind = "adaptive"
 
-    tilings: int = 56
+    tilings: int = 76
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tilings", checks.integer("tilings", self.tilings, 0, 1024))

@@ -9,9 +9,7 @@ from sarsa_gym.values.features.sample import Sample
 from sarsa_gym.values.features.tilings import MOST_AXES, Tilings
 
 MANY_NUMBERS = 64  # With more, a number's own tiling is small, faint, and leaves out 0.
-_AT_ONCE, _DRAFTS = 4, 48
-_FINEST = 4.5  # An axis has from 1 to 2 ** this tiles across its range.
-_SHARE_OF_DIFFERENCES, _SHARE_OF_NEIGHBOURS = 0.3, 0.85
+_AT_ONCE = 4
 _WHOLE_MARGIN = 16.0
 
 
@@ -25,7 +23,11 @@ class Growth:
     singles: Setting[int]  # For each number.
     single_rows: Setting[int]
     most_searched: Setting[int]
-    drafts: Setting[int] = _DRAFTS
+    drafts: Setting[int] = 48
+    finest: Setting[float] = 4.5  # An axis has from 1 to 2 ** this tiles across its range.
+    differences: Setting[float] = 0.3  # The share of axes that are sums or differences.
+    neighbours: Setting[float] = 0.85  # On a board, the share that lie beside the draft's others.
+    favour: Setting[float] = 1.0  # Up to the numbers to this power compete for an axis.
     next_row: Buffer = declared(0, "one", counts="row")
     searched: int = 0
     seed: int = 0  # Random numbers of its own leave the agent's alone.
@@ -65,7 +67,7 @@ class Growth:
         self.has_singles[d], many = True, len(self.varying) > MANY_NUMBERS
         value = math.sqrt(min(MANY_NUMBERS / 2 / max(nonzero, 1.0), 1.0)) if many else 1.0
         for n in range(self.singles):
-            self.set_single(d, math.pow(2.0, 1 + (_FINEST - 1) * (n + 0.5) / self.singles))
+            self.set_single(d, math.pow(2.0, 1 + (self.finest - 1) * (n + 0.5) / self.singles))
             self.keep(self.single_rows, value, many)
 
     def keep(self, rows: int, value: float, skips_zero: bool) -> None:
@@ -96,8 +98,8 @@ class Growth:
     def draw_axis(self, t: int, axis: int) -> None:
         """Make an axis a random number, or a sum or difference of two, at a random resolution."""
         sample, d = self.sample, self.draw_number(t, axis)
-        across, other, factor = math.pow(2.0, self.random() * _FINEST), d, 0.0
-        if self.random() < _SHARE_OF_DIFFERENCES:
+        across, other, factor = math.pow(2.0, self.random() * self.finest), d, 0.0
+        if self.random() < self.differences:
             other = self.varying[int(self.random() * self.n_varying[0])]
         if other != d and sample.span(d) > 0.0:
             ratio = math.log(sample.span(d) / sample.span(other)) / math.log(2.0)
@@ -111,12 +113,12 @@ class Growth:
         first, order, d = self.tilings.first, self.tilings.orders[t], 0
         for _ in range(30):
             d = -1
-            if order and self.random() < _SHARE_OF_NEIGHBOURS:
+            if order and self.random() < self.neighbours:
                 d = self.board.near(
                     first[MOST_AXES * t + int(self.random() * order)], self.random()
                 )
             if d < 0:  # The best of a few, or of many.
-                for _ in range(int(math.pow(self.n_varying[0], self.random()))):
+                for _ in range(int(math.pow(self.n_varying[0], self.favour * self.random()))):
                     rival = self.varying[int(self.random() * self.n_varying[0])]
                     d = rival if d < 0 or self.relevance[rival] > self.relevance[d] else d
             new = self.sample.span(d) > 0.0
