@@ -1,72 +1,71 @@
 """What each mechanism and constant of the default explorers is worth: docs/exploration.md."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from defaults import figure, late_return
-from measure import heading, row
+from measure import Make, changed, heading, row
 from tasks import TASKS
 from trials import DRAWS, SEEDS, Trial, drawn, padded, shortfalls, train, trial
 
 import sarsa_gym as sg
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 
-Make = Callable[..., sg.Agent]
-
-
-def changed(cls: Make, **changes: Any) -> Make:
-    """Return a maker of agents whose explorer has other values in some fields."""
-
-    def make(env: Any, seed: int) -> sg.Agent:
-        agent = cls(env, seed=seed)
-        for path, value in changes.items():
-            *owners, name = path.split("__")
-            setattr(reduce(getattr, owners, agent.explorer), name, value)
-        return agent
-
-    return make
-
 
 def without_restarts(env: Any, seed: int) -> sg.Agent:
     """An episode's end leads to a state that is never visited, and not to the next start."""
-    agent = changed(sg.Sarsa, coverage__ended_lane=1, coverage__steps=1)(env, seed=seed)
+    agent = changed(sg.Sarsa, explorer__coverage__ended_lane=1, explorer__coverage__steps=1)(
+        env, seed=seed
+    )
     agent.explorer.coverage.start[0] = len(agent.q) - 1
     return agent
 
 
 def with_alpha(alpha: sg.Inverse) -> Make:
-    return changed(partial(sg.Sarsa, alpha=alpha), replays=True, guesses=True)
+    return changed(
+        partial(sg.Sarsa, alpha=alpha),
+        explorer__averages=True,
+        explorer__replays=True,
+        explorer__guesses=True,
+    )
 
 
 SARSA: dict[str, Make] = {
     "The default": sg.Sarsa,
-    "No covering": changed(sg.Sarsa, coverage__share=0.0, coverage__covering=False),
-    "Covering by random actions": changed(sg.Sarsa, coverage__step_cost=0.0),
+    "No covering": changed(
+        sg.Sarsa, explorer__coverage__share=0.0, explorer__coverage__covering=False
+    ),
+    "Covering by random actions": changed(
+        sg.Sarsa, explorer__best_cost=0.0, explorer__worst_cost=0.0
+    ),
     "An end does not lead to a start": without_restarts,
-    "Whole steps of U, for ½": changed(sg.Sarsa, coverage__step_size=1.0),
-    "A share of 0.5, for 0.9": changed(sg.Sarsa, coverage__share=0.5),
-    "10 steps a pair, for 60": changed(sg.Sarsa, coverage__per_pair_tried=10.0),
-    "10√t, for 50√t": changed(sg.Sarsa, coverage__per_root_step=10.0),
-    "Stretches of 10 + √t, for 1,000 + √t": changed(sg.Sarsa, coverage__longest=10),
-    "No replay": changed(sg.Sarsa, replays=False),
-    "No first guess": changed(sg.Sarsa, guesses=False),
+    "Whole steps of U, for ½": changed(sg.Sarsa, explorer__coverage__step_size=1.0),
+    "A share of 0.5, for 0.9": changed(sg.Sarsa, explorer__coverage__share=0.5),
+    "10 steps a pair, for 60": changed(sg.Sarsa, explorer__coverage__per_pair_tried=10.0),
+    "10√t, for 50√t": changed(sg.Sarsa, explorer__coverage__per_root_step=10.0),
+    "Stretches of 10 + √t, for 1,000 + √t": changed(sg.Sarsa, explorer__coverage__longest=10),
+    "Every action costs 1": changed(sg.Sarsa, explorer__worst_cost=1.0),
+    "The worst costs 20, for 3": changed(sg.Sarsa, explorer__worst_cost=20.0),
+    "No mean rewards": changed(sg.Sarsa, explorer__averages=False),
+    "No replay": changed(sg.Sarsa, explorer__replays=False),
+    "No first guess": changed(sg.Sarsa, explorer__guesses=False),
     "alpha counts reversals, and not noise": with_alpha(sg.Inverse(1, 4, 0.75, per="reversal")),
     "1 in alpha, for 1.5": with_alpha(sg.Inverse(1, 1, per="noise")),
     "5 in alpha, for 1.5": with_alpha(sg.Inverse(1, 5, per="noise")),
 }
 PLANNER: dict[str, Make] = {
     "The default": sg.Planner,
-    "No covering": changed(sg.Planner, coverage__share=0.0),
-    "A share of 0.9, for 0.1": changed(sg.Planner, coverage__share=0.9),
-    "No doubt: k = 0": changed(sg.Planner, doubt=0.0),
-    "0.2 in k, for 0.04": changed(sg.Planner, doubt=0.2),
-    "Doubt for ever": changed(sg.Planner, doubts_for=np.inf),
-    "1 prize, for 3": changed(sg.Planner, prizes=1.0),
-    "No cost in H": changed(sg.Planner, costs=0.0),
+    "No covering": changed(sg.Planner, explorer__coverage__share=0.0),
+    "50√t, for 5√t": changed(sg.Planner, explorer__coverage__per_root_step=50.0),
+    "No doubt: k = 0": changed(sg.Planner, explorer__doubt=0.0),
+    "0.2 in k, for 0.04": changed(sg.Planner, explorer__doubt=0.2),
+    "Doubt for ever": changed(sg.Planner, explorer__doubts_for=np.inf),
+    "1 prize, for 3": changed(sg.Planner, explorer__prizes=1.0),
+    "No cost in H": changed(sg.Planner, explorer__costs=0.0),
+    "H's cost goes by all steps": changed(sg.Planner, explorer__recent=np.inf),
 }
 
 
@@ -92,7 +91,7 @@ def cases() -> None:
     shifted = Trial(Trial.of(replace(mdp, rewards=mdp.rewards - 1e4), 100).env, garnet.judge)
     cards = Trial.of(ExactEvaluator.of(gym.make("Blackjack-v1")).mdp, None)
     undiscounted = partial(sg.Sarsa, gamma=1)
-    makers = SARSA | {"No hurry": changed(undiscounted, hurries=False)}
+    makers = SARSA | {"No hurry": changed(undiscounted, explorer__hurries=False)}
     heading("Single cases", "Change", "Task", "Steps", "Default", "Changed")
     for label, name, task, steps in (
         ("Whole steps of U, for ½", "lake 16", lake, 300_000),
@@ -108,5 +107,5 @@ def cases() -> None:
 
 def main() -> None:
     ablate("`Sarsa`", SARSA, 100_000)
-    ablate("`Planner`", PLANNER, 50_000)
+    ablate("`Planner`", PLANNER, 10_000)
     cases()

@@ -24,6 +24,20 @@ from sarsa_gym.envs.compiled import exact_model
 CONSTANT: dict[str, Any] = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "use_action_mask": False}
 TASKS = ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4")
 Job = Callable[[], float]  # Does some work, and returns how much.
+Make = Callable[..., sg.Agent]
+
+
+def changed(cls: Make, **changes: Any) -> Make:
+    """Return a maker of agents with other values in some fields, such as `explorer__share`."""
+
+    def make(env: Any, seed: int) -> sg.Agent:
+        agent = cls(env, seed=seed)
+        for path, value in changes.items():
+            *owners, name = path.split("__")
+            setattr(functools.reduce(getattr, owners, agent.rule), name, value)
+        return agent
+
+    return make
 
 
 @functools.cache

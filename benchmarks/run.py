@@ -33,6 +33,7 @@ SECTIONS = (
     "planner",
     "logs",
     "step_time",
+    "large_ablations",
     "ppo",
     "games",
 )

@@ -52,7 +52,7 @@ def main() -> None:
     envs = {name: TASKS[name]().env() for name in ("knapsack", "lost sales", "2048")}
     for name, env in ({"CartPole-v1": gym.make("CartPole-v1")} | envs).items():
         agent = sg.Sarsa(Playback(env), seed=0)
-        agent.learn(steps=130_000)  # By then it has all its tilings.
+        agent.learn(steps=1_100_000)  # By then it has all its tilings.
         jobs = (lambda agent=agent: agent.learn(steps=STEPS)), lambda: lake_steps(lake)
         times = [[microseconds(job) for job in jobs] for _ in range(REPEATS)]
         ours, theirs = map(min, zip(*times, strict=True))

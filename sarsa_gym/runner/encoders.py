@@ -171,13 +171,13 @@ class FeatureEncoder(Encoder):
         self.observations, self._read = observations, features.reader.read
         self._blank, self._every = _blanks(state_dtype(features, actions.size)), range(actions.size)
         self.per_action, self._flattens = bool(features.per_action), features.reader.n_numbers > 0
-        self._legal_of: dict[bytes, Buffer] = {}
+        self._legal_of: dict[bytes, tuple[Buffer, Ints]] = {}
 
     def state(self, observation: object, mask: object, may_be_empty: bool = False) -> State:
         state, legal = next(self._blank), self._every
         if mask is not None and mask is not NOT_GIVEN and self.use_masks:
-            legal = self._legal(mask, may_be_empty)
-            state["legal"][: len(legal)], state["n_legal"] = legal, len(legal)
+            legal, padded = self._legal(mask, may_be_empty)
+            state.base["legal"], state.base["n_legal"] = padded, len(legal)
         if not self.learning:
             state["frozen"] = True
         self._read(observation, legal, state)
@@ -196,15 +196,16 @@ class FeatureEncoder(Encoder):
         played = PerAction(np.arange(self.actions.size) == action)
         return self.state(observation, played if self.per_action else None)
 
-    def _legal(self, mask: object, may_be_empty: bool) -> Buffer:
-        if (data := _as_bytes(mask)) and (legal := self._legal_of.get(data)) is not None:
-            return legal
-        if (flags := self._flags(mask, may_be_empty)) is None:
-            return self._every
-        legal = np.flatnonzero(flags)
-        if data and len(self._legal_of) * max(len(flags) // 64, 1) < _MOST_CACHED_MASKS:
-            self._legal_of[data] = legal
-        return legal
+    def _legal(self, mask: object, may_be_empty: bool) -> tuple[Buffer, Ints]:
+        """Return the legal actions, and the same padded to fill a state's field."""
+        if (data := _as_bytes(mask)) and (found := self._legal_of.get(data)):
+            return found
+        flags = self._flags(mask, may_be_empty)
+        legal = np.flatnonzero(flags) if flags else self._every
+        (padded := np.zeros(self.actions.size, np.uint32))[: len(legal)] = legal
+        if data and flags and len(self._legal_of) * max(len(flags) // 64, 1) < _MOST_CACHED_MASKS:
+            self._legal_of[data] = legal, padded
+        return legal, padded
 
 
 def _blanks(dtype: np.dtype[np.void]) -> Iterator[State]:

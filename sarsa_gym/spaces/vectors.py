@@ -50,8 +50,8 @@ class Vectors(Observations):
 
     def read(self, observation: object, legal: Sequence[int], state: State) -> None:
         """Check an observation, and write it into a state's `numbers`."""
-        try:
-            self._write(observation, state if self._lone else state["numbers"])
+        try:  # A field is set far sooner through the array of one that holds the record.
+            self._write(observation, state.base if self._lone else state["numbers"])
         except NOT_A_MEMBER:
             raise self.outside(observation) from None
 

@@ -31,6 +31,7 @@ class DuelingFunction(LinearFunction):
     value_updates: Setting[float] = 80.0  # and the count at which it falls.
     advantage_step: Setting[float] = 0.11
     advantage_updates: Setting[float] = 300.0
+    baseline: Setting[float] = 1.0  # The weight of the chances in `direction`.
     exact_updates: Setting[float] = 10.0
     mean_step: Setting[float] = 0.003
     offset_step: Setting[float] = 0.04
@@ -106,8 +107,8 @@ class DuelingFunction(LinearFunction):
                 chances[legal[n] if state["n_legal"] else n] = 1.0
                 total += 1.0
         for other in range(count):
-            direction[other] = (other == action) - chances[other] / total
-        surprise: float = direction[action]
+            direction[other] = (other == action) - self.baseline / total * chances[other]
+        surprise: float = 1 - chances[action] / total
         return surprise
 
     def length(self, state: State) -> float:

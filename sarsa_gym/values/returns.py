@@ -20,6 +20,7 @@ class LambdaReturns(Trajectories):
     q: Setting[ActionValues]
     lam: Setting[float]
     on_policy: Constant  # Otherwise, a target is taken to stand on the greedy action.
+    refresh: Setting[float] = 1.0  # The weight of the change in max Q.
     bests: Buffer = declared(0.0, "entry")
     next_actions: Buffer = declared(0, "entry")
 
@@ -44,7 +45,7 @@ class LambdaReturns(Trajectories):
             self.values.nudge(state, action, target + self.gamma * later)
             entry, q = self.older[entry], self.q[state]
             error = target + self.gamma * later - q[action]
-            later = q[self.greedy(state)] - self.bests[entry]
+            later = self.refresh * (q[self.greedy(state)] - self.bests[entry])
             later += self.lam * error if action == self.next_actions[entry] else 0.0
         self.sizes[lane] = 0
         self.release(self.oldest[lane], newest, size)

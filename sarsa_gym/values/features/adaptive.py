@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sarsa_gym.kernels.fields import Buffer, declared
+from sarsa_gym.kernels.fields import Buffer, Setting, declared
 from sarsa_gym.spaces.descriptions import Description
 from sarsa_gym.spaces.hashing import ABSENT, HashIndex, salts
 from sarsa_gym.spaces.numbering import Actions
@@ -20,7 +20,6 @@ from sarsa_gym.values.features.sample import Sample
 from sarsa_gym.values.features.tilings import DRAFTS, MOST_AXES, Tilings
 
 SURVEY = 256  # Observations that only find the first ranges.
-_PACE = 1.55  # Each batch of tilings comes after this many times the steps of the last.
 _MOST_WEIGHTS, _MOST_SAMPLED_NUMBERS = 10_000_000, 2**21
 
 
@@ -94,8 +93,9 @@ class AdaptiveCoding(FeatureMap):
     tilings: Tilings
     board: Board | NoBoard
     growth: Growth
+    pace: Setting[float] = 1.55  # Each batch of tilings waits for so many times the updates.
     updates: int = SURVEY
-    next_growth: int = int(SURVEY * _PACE)
+    next_growth: int = int(SURVEY * pace)
     interval: int = 1  # The updates from one that is sampled to the next.
     lows: Buffer = declared(0.0, "number")  # Of all that has been seen. They are only for show.
     highs: Buffer = declared(0.0, "number")
@@ -136,7 +136,7 @@ class AdaptiveCoding(FeatureMap):
             growth.seed = mix(growth.seed, action)  # So that each run draws other tilings.
         if self.updates >= self.next_growth:
             growth.grow(not growth.finished())  # A number may begin to vary at any time.
-            self.next_growth = int(self.updates * _PACE)
+            self.next_growth = int(self.updates * self.pace)
             self.interval = 1 + (self.next_growth - self.updates) // len(growth.sample.errors)
 
     def is_exact(self, row: int) -> bool:
