@@ -35,7 +35,7 @@ def pole(rng: np.random.Generator) -> Env:
 
 def maze(rng: np.random.Generator) -> Env:
     """Its bounds are wide, so that it gets no table."""
-    task = large.labyrinth(rng.integers(20, 30), rng.integers(1, 10**6))
+    task = large.labyrinth(int(rng.integers(20, 30)), rng.integers(1, 10**6))
     return replace(task, space=gym.spaces.MultiDiscrete([99, 99])).env()
 
 
@@ -82,9 +82,9 @@ CHANGES: dict[str, Make] = {
     "λ = 0": credit(lam=0.0),
     "λ = 0.95": credit(lam=0.95),
     "No change in max Q": credit(refresh=0.0),
-    "α and β do not fall": values(value_updates=1e12, advantage_updates=1e12),
-    "α starts at 0.15, for 0.6": values(value_step=0.15),
-    "β starts at 0.5, for 0.11": values(advantage_step=0.5),
+    "Step sizes do not fall": values(value_updates=1e12, advantage_updates=1e12),
+    "A value step of 0.15, for 0.6": values(value_step=0.15),
+    "An advantage step of 0.5, for 0.11": values(advantage_step=0.5),
     "π is not subtracted": values(baseline=0.0),
     "No mean error m": values(mean_step=0.0),
     "No softmax": explorer(temperature=0.0),

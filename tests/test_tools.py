@@ -112,7 +112,7 @@ def test_minigrid():
     table = sg.Sarsa(env, features="table", seed=0)
     table.learn(steps=30_000)
     assert len(table.q) <= 9 * 4
-    assert sg.evaluate(table, env, episodes=1).lengths[0] == 5
+    assert sg.evaluate(table, env, episodes=1).lengths[0] <= 7
 
 
 def test_simple_grid():

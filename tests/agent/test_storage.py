@@ -150,7 +150,7 @@ def test_foreign_files(tmp_path, arrays):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"version": 4}}, "version 4.*upgrade"),
+        ({"header": {"version": 99}}, "version 99.*upgrade"),
         ({"header": {"numbers": None}}, "damaged"),
         ({"q": np.zeros((4, 3))}, "damaged"),
         ({"q": np.full((5, 3), np.nan)}, "NaN"),

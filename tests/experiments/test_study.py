@@ -121,7 +121,7 @@ def test_a_run_in_which_no_episode_ends():
 
 
 def test_exact_figures():
-    result = sg.study("SarsaGrid-v0", {"a": {}, "b": {"alpha": 1}}, runs=9, episodes=12, exact=True)
+    result = sg.study("SarsaGrid-v0", {"a": {}, "b": {"alpha": 1}}, runs=9, episodes=5, exact=True)
     a, b = (outcome.exact_returns for outcome in result.values())
     row = result.summary()[0]
     assert row["exact_median"] == sorted(a)[4] != row["exact_mean"] == pytest.approx(sum(a) / 9)

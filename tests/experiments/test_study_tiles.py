@@ -48,7 +48,7 @@ def test_each_kind_of_agent_is_told_its_plot():
     tiled, grid = sg.Sarsa(gym.make("MountainCar-v0")), gym.make("SarsaGrid-v0")
     for plot in sg.plots.grid, sg.plots.graph, sg.plots.animate:
         for env in None, grid:
-            with pytest.raises(ValueError, match=r"plots\.surface"):
+            with pytest.raises(ValueError, match=r"plots\.(surface|values)"):
                 plot(tiled, env)
     with pytest.raises(ValueError, match="learn first"):
         sg.plots.surface(tiled)
