@@ -19,6 +19,10 @@ from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 BUDGETS, PLANNER_BUDGETS = (100_000, 1_000_000), (10_000, 30_000, 100_000)
 EPSILON_GREEDY = partial(sg.Sarsa, epsilon=sg.Inverse(0.3, 250, 0.5, per="visit"))
 AGENTS: dict[str, Callable[..., sg.Agent]] = {
+    "`ExpectedSarsa`": sg.ExpectedSarsa,
+    "`QLearning`": sg.QLearning,
+    "`QLambda`": sg.QLambda,
+    "`QLearning`, `planning_steps=2`": partial(sg.QLearning, planning_steps=2),
     "`DoubleQLearning`": sg.DoubleQLearning,
     "`SarsaLambda`": sg.SarsaLambda,
     "`Sarsa`, `n_steps=4`": partial(sg.Sarsa, n_steps=4),

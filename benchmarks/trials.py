@@ -16,7 +16,7 @@ from sarsa_gym.envs.compiled import CompiledEnv
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 
 # None of these had a part in choosing the defaults.
-SEEDS, DRAWS = range(200, 210), range(100_000, 101_000)
+SEEDS, DRAWS = range(400, 410), range(200_000, 201_000)
 
 
 @dataclass
