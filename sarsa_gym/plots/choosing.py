@@ -28,7 +28,7 @@ def values(
     That is a `grid`, a small `graph`, a heat map over two numbers of the state, or a line over
     one. `values`, `env` and `kind` are as in `grid`, and `dims` and `at` as in `surface`.
     """
-    if is_continuous(values):
+    if is_continuous(values, env):
         if count_numbers(values.encoder.observations.space) > 1:
             return surface(values, dims, ax, at=at)
         return lattice.draw_line(line_of(values), ax)

@@ -45,8 +45,8 @@ def grid(values: Drawable, env: Task = None, ax: Axes | None = None, *, kind: Ki
             actions, and floats as values. Floats that could be actions need it said.
     """
     evaluator = evaluator_of(task_of(values, env))
-    if is_continuous(values):
-        raise ValueError("this agent's observations are floats; use plots.surface")
+    if is_continuous(values, env):
+        raise ValueError("this agent has features, and its task is no known grid; use plots.values")
     if not evaluator or not isinstance(evaluator.mdp.layout, GridLayout):
         return lattice.draw(lattice.lattice_of(values, env, kind), ax)
     reading = read(values, evaluator, kind)

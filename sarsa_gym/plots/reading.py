@@ -15,7 +15,6 @@ from sarsa_gym.experiments.evaluation.players import Player, is_column
 from sarsa_gym.mdp.layouts import GridLayout
 from sarsa_gym.mdp.mdp import TabularMDP
 from sarsa_gym.mdp.solver import PolicyRate, PolicyValue
-from sarsa_gym.spaces.vectors import count_numbers
 from sarsa_gym.util import checks
 from sarsa_gym.util.arrays import Bools, Floats, Ints
 from sarsa_gym.util.wrappers import Env, Member
@@ -49,14 +48,16 @@ class Reading:
 
 
 def task_of(values: object, env: Task) -> Task:
-    """Return `env`, which is by default an agent's own."""
+    """Return `env`, which is by default an agent's own, and must have that agent's spaces."""
+    if isinstance(values, Agent) and isinstance(env, gym.Env):
+        values.check_env(env)
     return cast(Task, values.env) if env is None and isinstance(values, Agent) else env
 
 
-def is_continuous(values: object) -> TypeGuard[Agent]:
-    """Say whether it is an agent that sees points in space, and not states that can be listed."""
+def is_continuous(values: object, env: Task = None) -> TypeGuard[Agent]:
+    """Say whether it is an agent with features, on a task whose states no model lists."""
     has_features = isinstance(values, Agent) and not values.has_table
-    return has_features and not ((env := task_of(values, None)) is not None and evaluator_of(env))
+    return has_features and not ((env := task_of(values, env)) is not None and evaluator_of(env))
 
 
 def evaluator_of(env: object) -> ExactEvaluator | None:
@@ -76,9 +77,6 @@ def evaluator_of(env: object) -> ExactEvaluator | None:
 
 def model_of(values: object, env: Task) -> TabularMDP:
     """Return the model of `env`, which is by default an agent's own."""
-    has_features = isinstance(values, Agent) and not values.has_table
-    if has_features and count_numbers(cast(Agent, values).encoder.observations.space) > 1:
-        raise ValueError("this agent has features over several dimensions; use plots.surface")
     if not (evaluator := evaluator_of(task_of(values, env))) or evaluator.shape:
         raise ValueError("this env's model is not known as a grid or a graph; use plots.values")
     return evaluator.mdp

@@ -47,11 +47,13 @@ def test_a_surface_over_floats_beside_a_discrete_part():
 def test_each_kind_of_agent_is_told_its_plot():
     tiled, grid = sg.Sarsa(gym.make("MountainCar-v0")), gym.make("SarsaGrid-v0")
     for plot in sg.plots.grid, sg.plots.graph, sg.plots.animate:
-        for env in None, grid:
-            with pytest.raises(ValueError, match=r"plots\.(surface|values)"):
-                plot(tiled, env)
+        with pytest.raises(ValueError, match=r"use plots\.values"):
+            plot(tiled)
+    for plot in sg.plots.grid, sg.plots.graph, sg.plots.animate, sg.plots.values:
+        with pytest.raises(ValueError, match=r"observation space is Discrete\(16\), but the agent"):
+            plot(tiled, grid)
     with pytest.raises(ValueError, match="learn first"):
-        sg.plots.surface(tiled)
+        sg.plots.values(tiled)
 
 
 def test_a_surface_spans_the_space_and_not_only_the_first_observations():
@@ -61,6 +63,10 @@ def test_a_surface_spans_the_space_and_not_only_the_first_observations():
     assert sg.plots.surface(agent).get_xlim() == pytest.approx((-1.2, 0.6))
 
 
-def test_tiles_over_a_grids_states():
+def test_tiles_over_a_grids_states(tmp_path):
     agent = sg.Sarsa(gym.make("SarsaGrid-v0"), initial_q=2, features=sg.Tiles(tilings=2, size=999))
     assert sg.plots.grid(agent).images[0].get_array().max() == 2
+    agent.save(tmp_path / "tiles.npz")
+    for plot in sg.plots.grid, sg.plots.values:
+        cells = plot(sg.load(tmp_path / "tiles.npz"), agent.env).images[0].get_array()
+        assert (cells.shape, cells.min()) == ((4, 4), 2)
