@@ -1,6 +1,8 @@
 """The picture of values that suits a task."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
+from numbers import Real
 
 from matplotlib.axes import Axes
 
@@ -42,6 +44,7 @@ def values(
 
 
 def suits_graph(mdp: TabularMDP) -> bool:
-    """Say whether a task is small, and its states are not tuples, which a heat map shows better."""
-    states = getattr(mdp.layout, "states", ())
-    return sketch.fits(mdp) and not any(isinstance(state, tuple) for state in states)
+    """Say whether a task is small, and its states are not points, which a heat map shows better."""
+    states = compress(getattr(mdp.layout, "states", ()), mdp.live)
+    points = (isinstance(s, tuple) and all(isinstance(n, Real) for n in s) for s in states)
+    return sketch.fits(mdp) and set(points) != {True}

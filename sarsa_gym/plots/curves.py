@@ -115,7 +115,7 @@ def loops_note(counted: Floats, drawn: Floats, when: str = "") -> str:
 def axis_label(outcome: Outcome, show: Shown) -> str:
     """Say what a study's figures are."""
     policy = {"greedy": "greedy ", "exact": "exact greedy "}.get(show, "")
-    return f"{policy}{outcome.measure(show)} (mean and 95% interval)".capitalize()
+    return f"{policy}{outcome.measure(show)}\n(mean and 95% interval)".capitalize()
 
 
 def _labelled(result: object) -> Mapping[str, object]:

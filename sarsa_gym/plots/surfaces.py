@@ -107,10 +107,13 @@ def _ranges(values: object, low: ArrayLike | None, high: ArrayLike | None) -> tu
         if not np.shape(low) == np.shape(high) == np.shape(own[0]):
             raise ValueError(f"low and high must each have {len(own[0])} numbers")
     elif not callable(values):
-        raise TypeError(f"surface takes an agent or a function, got {reprlib.repr(values)}")
+        raise TypeError(
+            f"surface takes an agent or a function, got {reprlib.repr(values)}; "
+            "give anything else to plots.values, with its env"
+        )
     low, high = np.asarray(low), np.asarray(high)
     if low.ndim != 1 or low.shape != high.shape or not np.isfinite([low, high]).all():
-        raise ValueError("give low and high, each with a finite number for each dimension")
+        raise ValueError("give plots.surface low and high, with a finite number for each dimension")
     ends = np.array([low, high], float)
     return ends[0], ends[1]
 

@@ -313,6 +313,23 @@ def test_any_two_numbers_have_a_heat_map():
         assert shades(ax) == [[0, 1, 2], [10, 11, 12]]
 
 
+def test_a_few_states_that_are_tuples_of_words_make_a_graph():
+    def outcomes(state, action):
+        return [(1, ("dry", action), 1, action == "out")]
+
+    env = sg.model_env(outcomes, start=("wet", "in"), actions=["in", "out"])
+    best = sg.solve(sg.TabularMDP.from_env(env), gamma=0.5)
+    labels = {text.get_text() for text in sg.plots.values(best, env).texts}
+    assert {"in\n2.00", "out\n1.00"} <= labels  # 1 / (1 - gamma), and one reward.
+
+
+def test_the_longest_axis_label_fits_its_figure():
+    result = sg.study("SarsaChain-v0", {"a": {"alpha": [0.5, 1]}}, runs=2, episodes=1, exact=True)
+    (ax := sg.plots.sweep(result, show="exact")).figure.draw_without_rendering()
+    box = ax.yaxis.label.get_window_extent()
+    assert 0 <= box.y0 < box.y1 <= ax.figure.bbox.height
+
+
 def test_blackjack_is_drawn_by_sum_and_card():
     table = {(total, card, 1): total + card / 100 for total in (12, 21) for card in (1, 10)}
     ax = sg.plots.values(table, gym.make("Blackjack-v1"), at={2: True})
