@@ -117,7 +117,7 @@ def teach(
     if solves:
         earlier = known * (visits / known.sum(axis=1).clip(1))[:, None]
         model = EmpiricalModel(_outcomes(recording, rows, before, earlier))
-        model.write(table.q.array, gamma, cautious=True)
+        model.write(table.q.array, gamma, pessimistic=True)
         if not hides:  # With no masks to hide them, the others come just after the worst.
             q = table.q.array[rows[used]]
             worst = np.where(np.isfinite(q), q, np.inf).min(axis=1, keepdims=True)

@@ -12,7 +12,7 @@ from sarsa_gym.runner.logs import Recording
 from sarsa_gym.util import checks
 
 _ENDED = "the episode terminated, but DifferentialSarsa is for tasks with no end; use Sarsa"
-_FOLLOWING = 0.01
+_ETA = 0.01  # By default, the mean reward moves by this share of each change to Q.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -32,7 +32,7 @@ class DifferentialRule(Rule):
         target = step.reward - self.mean_reward + self.q[step.next_state][step.next_action]
         self.nudge(step.state, step.action, target)
         if self.beta == 0.0:  # It slows down as the step sizes do (Wan, Naik and Sutton, 2021).
-            self.mean_reward += _FOLLOWING * (self.q[step.state][step.action] - old)
+            self.mean_reward += _ETA * (self.q[step.state][step.action] - old)
         else:
             self.mean_reward += self.beta * (target - old)
 

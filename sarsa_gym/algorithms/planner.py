@@ -106,7 +106,7 @@ class Planner(Agent, algorithm="planner"):
             with self.runner.at_rest():
                 (outcomes, masks), q = self._counts(), self._table("q")[0].q.array
                 model = EmpiricalModel(outcomes, masks=masks)
-                model.write(q, self.settings.gamma, cautious=rule.logged)
+                model.write(q, self.settings.gamma, pessimistic=rule.logged)
                 rule.answered = True
 
     def _arranged(self, recording: Recording) -> Recording:

@@ -182,13 +182,13 @@ def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, An
 
 
 class _EnoughError(Exception):
-    """Stops a rehearsal."""
+    """Stops the copy once it has shown enough updates."""
 
 
 def _first_updates(
     agent: Agent, task: EnvSpec, wanted: int | None, how: dict[str, Any]
 ) -> list[Update]:
-    """Rehearse on a copy, which makes the same updates, so that the real run keeps its speed."""
+    """Learn on a copy, which makes the same updates, so that the real run keeps its speed."""
     if wanted is None:
         return []
     updates, twin = list[Update](), copy.copy(agent)

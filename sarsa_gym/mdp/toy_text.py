@@ -11,7 +11,7 @@ from sarsa_gym.mdp.layouts import GridLayout
 from sarsa_gym.util.wrappers import Env, layers
 
 MAKE_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
-_ONLOOKERS = (
+_PASSIVE_WRAPPERS = (
     wrappers.RecordEpisodeStatistics,
     wrappers.RecordVideo,
     wrappers.RenderCollection,
@@ -44,7 +44,7 @@ def trusted_core(env: Env) -> Any:
     *outer, core = layers(env)
     name = type(core).__name__
     for wrapper in outer:
-        if type(wrapper) not in MAKE_WRAPPERS + _ONLOOKERS:
+        if type(wrapper) not in MAKE_WRAPPERS + _PASSIVE_WRAPPERS:
             raise ValueError(
                 f"the wrapper {type(wrapper).__name__} may change what P describes; "
                 "pass the env without it"

@@ -11,8 +11,8 @@ from sarsa_gym.planning.changing_masks import ChangingMasks
 from sarsa_gym.planning.counts import Counts
 from sarsa_gym.util.arrays import Bools, Floats, Ints
 
-_CAUTION = 0.5  # Standard errors.
-_FEW_TRIES = 3  # With this many, a pair borrows one squared error.
+_PESSIMISM = 0.5  # Standard errors.
+_FEW_TRIES = 3  # With this many, the prior on a pair's variance is one squared error.
 _NEARLY_ONE = 1 - 1e-7
 
 
@@ -92,20 +92,21 @@ class EmpiricalModel:
         )
         self._masks = masks and masks.renumbered(rows, self.actions).within(self.model)
 
-    def write(self, q: Floats, gamma: float, *, cautious: bool) -> None:
+    def write(self, q: Floats, gamma: float, *, pessimistic: bool) -> None:
         """Fill a table's rows that were acted in. An action that was never tried gets -inf."""
-        best, (states, places) = self.best_values(gamma, cautious=cautious), np.nonzero(self.tried)
+        best = self.best_values(gamma, pessimistic=pessimistic)
+        states, places = np.nonzero(self.tried)
         q[self.rows[np.unique(states)]] = -np.inf
         q[self.rows[states], self.actions[states, places]] = best[states, places]
 
-    def best_values(self, gamma: float, *, cautious: bool) -> Floats:
+    def best_values(self, gamma: float, *, pessimistic: bool) -> Floats:
         """Return Q for `rows`, such that each row's first best action is the one to take."""
         best, gamma = _solve(self.model, gamma, self._masks)
         q, policy = best.q, best.policy
-        if cautious and (errors := self._standard_errors(best.v, gamma)).any():
+        if pessimistic and (errors := self._standard_errors(best.v, gamma)).any():
             # Nobody can retry a log's lucky action, so it is chosen only if it wins clearly.
             penalised = replace(
-                self.model, rewards=self.model.rewards - _CAUTION * errors[self._pairs]
+                self.model, rewards=self.model.rewards - _PESSIMISM * errors[self._pairs]
             )
             safer, gamma = _solve(penalised, gamma, self._masks)
             played = self._masks.chances(safer.q) if self._masks else safer.policy
@@ -130,8 +131,8 @@ class EmpiricalModel:
         returns = self._returns(v, gamma)
         gaps = returns - self._means(returns).ravel()[self._pairs]
         scatter = np.bincount(self._pairs, self._times * gaps * gaps + self._spread)
-        # A few tries may agree by luck, so they borrow the variance of the pairs around them: those
-        # of their state, and of the states that it leads to. Each further try halves the loan.
+        # A few tries may agree by luck, so the variance has a prior from the pairs around: those
+        # of their state, and of the states that it leads to. Each further try halves its weight.
         model, tries, states = self.model, self._tries, len(self.tried)
         onward = model.probabilities * (~model.terminated & (tries[self._pairs] > 0))
 
@@ -141,8 +142,8 @@ class EmpiricalModel:
             return np.repeat(own + ahead, model.n_actions)
 
         usual = around(scatter / np.maximum(tries - 1, 1)) / around(1.0 * (tries > 1)).clip(1e-9)
-        borrowed = usual * 0.5 ** (tries - _FEW_TRIES) * (tries > 0)
-        return np.asarray(np.sqrt(scatter + borrowed) / np.maximum(tries, 1))
+        prior = usual * 0.5 ** (tries - _FEW_TRIES) * (tries > 0)
+        return np.asarray(np.sqrt(scatter + prior) / np.maximum(tries, 1))
 
 
 def _solve(

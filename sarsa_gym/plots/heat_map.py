@@ -29,7 +29,7 @@ from sarsa_gym.viz.sketch import PALETTE
 _MOST_ARROWS = 2_500
 _WIDEST_NUMBERED = 16
 _CELL_NAMES = {"G": "goal", "H": "hole", "C": "cliff", "#": "wall"}
-_DOOMED = "#7A2E2E"
+_DEAD_END = "#7A2E2E"
 _GREYS = {"G": "#FFFFFF", "H": "#BBBBBB", "C": "#BBBBBB", "#": "#333333"}
 
 
@@ -97,8 +97,8 @@ def draw(ax: Axes, reading: Reading, *, final: bool = True) -> None:
     if reading.v is not None:
         v = np.where(mdp.live, reading.v, np.nan).reshape(layout.shape)
         style.colour_bar(ax, ax.imshow(v, "viridis", interpolation="nearest"))
-        if (doomed := v == -np.inf).any():  # Left blank, they would look like goals.
-            ax.imshow(doomed[..., None] * np.array(to_rgba(_DOOMED)), interpolation="nearest")
+        if (dead_ends := v == -np.inf).any():  # Left blank, they would look like goals.
+            ax.imshow(dead_ends[..., None] * np.array(to_rgba(_DEAD_END)), interpolation="nearest")
     _draw_map(ax, layout, floor="none")
     route = reading.path()
     if not final and reading.best[route[:-1]].all(axis=1).any():

@@ -101,7 +101,7 @@ def test_a_costly_way_out_pays_in_the_long_run(horizon, value, action):
     assert (best.start_value, best.policy[0], best.q.max(axis=1)[0]) == (value, action, value)
 
 
-def test_a_leap_stops_where_the_best_action_changes():
+def test_extrapolation_stops_where_the_best_action_changes():
     mdp = graph(
         ("a", "a", -1, "x", 0.5), ("a", "b", -1, "x", 0.5), ("b", "a", -1), ("b", "end", -1e9)
     )
@@ -116,7 +116,7 @@ def test_a_large_ring_under_a_huge_limit():
 
 @settings(max_examples=8)
 @given(st.integers(0, 10**6), st.sampled_from([1, 0.999]))
-def test_leaps_against_every_step(seed, gamma):
+def test_extrapolation_against_every_step(seed, gamma):
     transitions, rewards = random_arrays(seed, [-900, -1, 0, 0.3, 1])
     v, first = np.zeros(4), np.zeros(4)
     for _ in range(5001):

@@ -12,7 +12,7 @@ from sarsa_gym.logs.cells import MISSING
 from sarsa_gym.logs.log import Log
 from sarsa_gym.util.arrays import Bools, Floats, Ints
 
-_GONE = 1e-7  # The discounted share of episodes that is too small to follow further.
+_NEGLIGIBLE = 1e-7  # The discounted share of episodes that is too small to follow further.
 _MISSED = 0.25  # Of one jump, of the size that the log shows, which each pair may have missed.
 _MOST_STEPS, _MOST_CELLS = 50_000, 100_000_000  # Of the horizon, and of that times the states.
 
@@ -20,14 +20,14 @@ _MOST_STEPS, _MOST_CELLS = 50_000, 100_000_000  # Of the horizon, and of that ti
 class Value(NamedTuple):
     """The expected discounted reward of each step, and the variance of their sum.
 
-    `unseen` is the share of the policy's steps that the log does not show. `edge` is what the
+    `unseen` is the share of the policy's steps that the log does not show. `bias` is what the
     value would gain if the policy did as much better than the log there as it does elsewhere.
     """
 
     rewards: Floats
     variance: float
     unseen: float
-    edge: float = 0.0
+    bias: float = 0.0
 
     @property
     def mean(self) -> float:
@@ -47,7 +47,7 @@ class CountedModel:
         self.visits, self.starts = self._by_state(np.ones(len(log))), self._by_state(log.first)
         _, self.pair = np.unique(self.state * len(log.actions) + log.action, return_inverse=True)
         self.times = np.bincount(self.pair)[self.pair]  # How often each step's pair comes.
-        self.has_rival: Bools = self.times < self.visits[self.state]
+        self.has_alternative: Bools = self.times < self.visits[self.state]
         order = np.argsort(self.pair, kind="stable")
         differs = np.diff(self.after[order])[np.diff(self.pair[order]) == 0] != 0
         self.randomness = differs.sum() / max(len(differs), 1)  # Of two tries of one pair.
@@ -63,11 +63,11 @@ class CountedModel:
         log, state, pair, size = self.log, self.state, self.pair, self.anywhere + 1
         tries = np.bincount(pair, usable)
         unseen = (1 - self._by_state(chances * usable / tries.clip(1)[pair])).round(12).clip(0)
-        # One try that stayed put must not look like a trap, so each pair is lent a little of what
-        # the log does in its state. An unseen one is lent it all.
+        # One try that stayed put must not look like a trap, so each pair is smoothed towards
+        # what the log does in its state. An unseen one has only that.
         weights = chances * usable / (tries.clip(1) + self.randomness)[pair]
-        lent = (1 - self._by_state(weights)).round(12).clip(0)
-        shares = weights + (lent / self.visits.clip(1))[state]
+        smoothing = (1 - self._by_state(weights)).round(12).clip(0)
+        shares = weights + (smoothing / self.visits.clip(1))[state]
         shares = np.concatenate([shares, np.full(len(log), 1 / len(log))])
         rows = np.concatenate([state, np.full(len(log), self.anywhere)])
         paid = np.bincount(rows, shares * np.tile(log.reward, 2))
@@ -76,7 +76,7 @@ class CountedModel:
         moves.eliminate_zeros()
 
         flows, forward = [self.starts / self.starts.sum()], moves.T.tocsr()
-        while len(flows) < horizon and flows[-1].sum() > _GONE:
+        while len(flows) < horizon and flows[-1].sum() > _NEGLIGIBLE:
             if len(flows) > self.longest_horizon:
                 raise ValueError(
                     f"the policy's episodes go on for over {self.longest_horizon:,} steps; "
@@ -107,16 +107,17 @@ class CountedModel:
             tries * noise, jump
         )
         of_steps = ((scatter + _MISSED * missed) / tries.clip(1) ** 2).sum()
-        of_loans = ((lent * occupancy) ** 2).sum() * self._spread(targets)
-        taken = weights * occupancy[state] * self.has_rival
+        smoothed = smoothing * occupancy
+        of_smoothing = (smoothed**2).sum() * self._spread(targets)
+        taken = weights * occupancy[state] * self.has_alternative
         advantage = taken @ _deviations(targets, state) / max(taken.sum(), 1e-300)
         episodes = self.starts.sum()
         of_starts = flows[0] @ (v - flows[0] @ v) ** 2 / max(episodes - 1, 1)
         return Value(
             np.array([flow @ paid for flow in flows]),
-            float(of_steps + of_loans + of_starts),
+            float(of_steps + of_smoothing + of_starts),
             float(unseen @ occupancy / occupancy.sum()),
-            float(advantage * (lent * occupancy)[state] @ (self.has_rival / self.visits[state])),
+            float(advantage * smoothed[state] @ (self.has_alternative / self.visits[state])),
         )
 
     @property
@@ -126,7 +127,7 @@ class CountedModel:
 
     def _spread(self, targets: Floats) -> float:
         """Return the variance of targets within a state that has several actions, each alike."""
-        visits, weights = self.visits[self.state], self.has_rival / self.times
+        visits, weights = self.visits[self.state], self.has_alternative / self.times
         squares = _deviations(targets, self.state) ** 2 * visits / (visits - 1).clip(1)
         return float(weights @ squares / max(weights.sum(), 1))
 

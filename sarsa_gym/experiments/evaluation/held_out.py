@@ -17,7 +17,7 @@ _NO_REPEATS = (
 )
 
 
-def judged(policy: object, model: CountedModel, horizon: int) -> Value:
+def held_out_value(policy: object, model: CountedModel, horizon: int) -> Value:
     """Return the value of a policy, or of what an agent class learns from the model's log."""
     log = model.log
     if isinstance(policy, type) and issubclass(policy, Agent):
@@ -32,9 +32,9 @@ def judged(policy: object, model: CountedModel, horizon: int) -> Value:
                 "agent that has learned from nothing else, or its class, or else another log"
             )
         _check_repeats(model)
-        _check_vouched(value.unseen, model)
+        _check_support(value.unseen, model)
         value = _cross_fitted(policy, chances, value, model, horizon)
-    _check_vouched(value.unseen, model)
+    _check_support(value.unseen, model)
     return value
 
 
@@ -42,20 +42,20 @@ def _cross_fitted(
     agent: Agent, chances: Floats, whole: Value, model: CountedModel, horizon: int
 ) -> Value:
     """Correct the `whole` log's value, by agents that learn on one half and face the other."""
-    log, held_out, flattered = model.log, [], 0.0
-    for taught in (half := _half(log)), ~half:
-        student = agent.untaught()
-        student.learn_from(log.part(taught))
-        met = np.bincount(log.state[taught], minlength=len(log.states))[log.state] > 0
+    log, held_out, in_sample = model.log, [], 0.0
+    for training in (half := _half(log)), ~half:
+        learner = agent.untaught()
+        learner.learn_from(log.part(training))
+        met = np.bincount(log.state[training], minlength=len(log.states))[log.state] > 0
         # Where the log has one action, there was no choice for luck to sway.
-        own = np.where(model.has_rival, chances_of(student, log) * met, chances)
-        held_out.append(model.value(own, ~taught | ~model.has_rival, horizon))
-        flattered += model.value(own, taught | ~model.has_rival, horizon).mean / 2
-    mean, variance, unseen, edge = np.mean([(v.mean, *v[1:]) for v in held_out], axis=0).tolist()
-    # What the whole log teaches beyond a half shows in the values that are flattered alike.
-    mean += max(whole.mean - flattered, 0)
+        own = np.where(model.has_alternative, chances_of(learner, log) * met, chances)
+        held_out.append(model.value(own, ~training | ~model.has_alternative, horizon))
+        in_sample += model.value(own, training | ~model.has_alternative, horizon).mean / 2
+    mean, variance, unseen, bias = np.mean([(v.mean, *v[1:]) for v in held_out], axis=0).tolist()
+    # What the whole log teaches beyond a half shows in the two in-sample values.
+    mean += max(whole.mean - in_sample, 0)
     rewards = np.concatenate([whole.rewards[:1] + mean - whole.mean, whole.rewards[1:]])
-    return Value(rewards, max(variance / 2, whole.variance), unseen, edge)
+    return Value(rewards, max(variance / 2, whole.variance), unseen, bias)
 
 
 def _half(log: Log) -> Bools:
@@ -70,8 +70,8 @@ def _check_repeats(model: CountedModel) -> None:
         raise ValueError(_NO_REPEATS)
 
 
-def _check_vouched(unseen: float, model: CountedModel) -> None:
-    if unseen > 1e-3 and not model.has_rival.any():
+def _check_support(unseen: float, model: CountedModel) -> None:
+    if unseen > 1e-3 and not model.has_alternative.any():
         _check_repeats(model)
         raise ValueError(
             f"the log cannot vouch for {unseen:.1%} of the policy's steps, and it has one action "

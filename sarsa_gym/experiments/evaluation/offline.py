@@ -9,7 +9,7 @@ import numpy as np
 from sarsa_gym.agent.agent import Agent
 from sarsa_gym.experiments.evaluation import intervals
 from sarsa_gym.experiments.evaluation.counted import CountedModel
-from sarsa_gym.experiments.evaluation.held_out import judged
+from sarsa_gym.experiments.evaluation.held_out import held_out_value
 from sarsa_gym.experiments.evaluation.players import Player
 from sarsa_gym.logs.ends import Ends
 from sarsa_gym.logs.log import Log
@@ -97,11 +97,11 @@ def estimate(
         limit = longest
     model, open_ended = CountedModel(log, gamma), gamma == 1 and limit == UNLIMITED
     horizon = max(min(_FAR * longest, model.longest_horizon), longest) if open_ended else limit
-    value = judged(policy, model, horizon)
+    value = held_out_value(policy, model, horizon)
 
-    mean = value.mean + value.edge / 2
+    mean = value.mean + value.bias / 2
     half = float(intervals.half_width(value.variance * samples, samples))
-    low, high = value.mean + min(value.edge, 0) - half, value.mean + max(value.edge, 0) + half
+    low, high = value.mean + min(value.bias, 0) - half, value.mean + max(value.bias, 0) + half
     slack = 1e-6 * abs(value.rewards).sum()  # The last few episodes are not followed to their end.
     if open_ended:  # There may be a time limit that no episode of the log has reached.
         if abs(value.rewards[horizon // 2 :].sum()) > max(half, slack):
@@ -119,8 +119,8 @@ def estimate(
         usual = model.value(model.own_chances(), np.ones(len(log), bool), horizon)
         logged = usual.mean
         own[1] = logged + float(intervals.half_width(usual.variance * samples, samples))
-    gain, doubt = mean - logged, own[1] - logged
-    gains = gain - math.hypot(mean - low, doubt), gain + math.hypot(high - mean, doubt)
+    gain, logged_half = mean - logged, own[1] - logged
+    gains = gain - math.hypot(mean - low, logged_half), gain + math.hypot(high - mean, logged_half)
     stated = None if limit == UNLIMITED else limit
     return LogEstimate(mean, (low, high), logged, gains, value.unseen, len(lengths), stated)
 

@@ -139,7 +139,7 @@ def _exact_score(agent: Agent, setup: Setup) -> Callable[[], float] | None:
 
 
 def _marks(agent: Agent, setup: Setup) -> Ints:
-    """Return the marks of a `OptimalCounter` task."""
+    """Return the marks of an `OptimalCounter` task."""
     assert setup.evaluator
     mdp, masked = setup.evaluator.mdp, agent.settings.use_action_mask
     if not (agent.has_table and len(agent.visits) == mdp.n_states):

@@ -24,11 +24,12 @@ def value(chain: SparseModel, gamma: float, guess: Floats | None = None) -> Floa
         )
     v = np.select([rising, falling], [np.inf, -np.inf], 0.0)
     # Only states that can still earn something need solving for.
-    passing = np.flatnonzero(
+    transient = np.flatnonzero(
         _reaches(chain, chain.rewards != 0) & ~(closed[labels] | rising | falling)
     )
-    if len(passing):
-        v[passing] = _passing(chain.moves[passing][:, passing]).solve(chain.rewards[passing])
+    if len(transient):
+        equations = _transient_equations(chain.moves[transient][:, transient])
+        v[transient] = equations.solve(chain.rewards[transient])
     return v
 
 
@@ -37,20 +38,20 @@ def long_run(chain: SparseModel, *, with_values: bool = True) -> tuple[Floats, F
     labels, closed = _closed_classes(chain)
     rates, v = np.zeros(len(labels)), np.zeros(len(labels))
     if len(inside := np.flatnonzero(closed[labels])):
-        trips = _RoundTrips(chain, inside, labels)
-        rates[inside] = trips.mean(chain.rewards[inside])
+        cycles = _RenewalCycles(chain, inside, labels)
+        rates[inside] = cycles.mean(chain.rewards[inside])
         if with_values:
-            excess = trips.equations.solve((chain.rewards - rates)[inside])
-            v[inside] = excess - trips.mean(excess)
-    if len(passing := np.flatnonzero(~closed[labels])):
-        moves = chain.moves[passing]
+            excess = cycles.equations.solve((chain.rewards - rates)[inside])
+            v[inside] = excess - cycles.mean(excess)
+    if len(transient := np.flatnonzero(~closed[labels])):
+        moves = chain.moves[transient]
         # With one rate for all, it does not matter how long it takes to get there.
         if settled := not chain.ends.any() and np.ptp(rates[inside]) == 0:
-            rates[passing] = rates[inside[0]]
+            rates[transient] = rates[inside[0]]
         if with_values or not settled:
-            equations = _passing(moves[:, passing])
-            rates[passing] = rates[passing] if settled else equations.solve(moves @ rates)
-            v[passing] = equations.solve((chain.rewards - rates)[passing] + moves @ v)
+            equations = _transient_equations(moves[:, transient])
+            rates[transient] = rates[transient] if settled else equations.solve(moves @ rates)
+            v[transient] = equations.solve((chain.rewards - rates)[transient] + moves @ v)
     return rates, v
 
 
@@ -68,7 +69,7 @@ def endless(chain: SparseModel) -> Bools:
     return _reaches(chain, closed[labels])
 
 
-def _passing(moves: sparse.sparray) -> Equations:
+def _transient_equations(moves: sparse.sparray) -> Equations:
     equations = Equations(moves)
     steps = equations.solve(np.ones(moves.shape[0]))
     if not 0.5 < steps.min() <= steps.max() < _LONGEST_EPISODE:
@@ -99,8 +100,8 @@ def _drift_signs(chain: SparseModel, labels: Ints, closed: Bools) -> Floats:
     )
     signs: Floats = pays.astype(float) - costs
     if (mixed := np.flatnonzero((pays & costs)[labels])).size:
-        trips = _RoundTrips(chain, mixed, labels)
-        net, gross = (trips.mean(r[mixed]) for r in (chain.rewards, abs(chain.rewards)))
+        cycles = _RenewalCycles(chain, mixed, labels)
+        net, gross = (cycles.mean(r[mixed]) for r in (chain.rewards, abs(chain.rewards)))
         if (level := ~(abs(net) > 1e-9 * gross)).any():
             raise ValueError(
                 f"the rewards of an endless loop through state {mixed[level.argmax()]} "
@@ -110,19 +111,19 @@ def _drift_signs(chain: SparseModel, labels: Ints, closed: Bools) -> Floats:
     return signs
 
 
-class _RoundTrips:
-    """Long-run means in closed classes, from one trip away from a home state and back."""
+class _RenewalCycles:
+    """Long-run means in closed classes, from one cycle out of a reference state and back."""
 
     def __init__(self, chain: SparseModel, states: Ints, labels: Ints) -> None:
         moves, ones = chain.moves[states][:, states], np.ones(len(states))
-        # Home is the most visited state. A trip back to a rare one is too long for a float.
+        # That is the most visited state. A cycle through a rare one is too long for a float.
         by_visits = np.argsort(-Equations((1 - 1e-7) * moves.T).solve(ones))
         _, firsts, classes = np.unique(labels[states][by_visits], True, True)
-        self._homes = by_visits[firsts][classes][np.argsort(by_visits)]
-        away = self._homes != np.arange(len(states))
+        self._references = by_visits[firsts][classes][np.argsort(by_visits)]
+        away = self._references != np.arange(len(states))
         self.equations = Equations(moves @ sparse.diags_array(away.astype(float)))
-        self._lengths = self.equations.solve(ones)[self._homes]
+        self._lengths = self.equations.solve(ones)[self._references]
 
     def mean(self, values: Floats) -> Floats:
         """Return, for each state, the long-run mean of `values` in its class."""
-        return self.equations.solve(values)[self._homes] / self._lengths
+        return self.equations.solve(values)[self._references] / self._lengths

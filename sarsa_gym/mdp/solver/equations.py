@@ -16,7 +16,7 @@ _ROUND = 40  # Iterations between looks at the true residual.
 
 
 class Equations:
-    """Factors stay sparse on maps but fill in on tangled graphs, where iterating is quick."""
+    """Factors stay sparse on maps but fill in on random graphs, where iterating is quick."""
 
     def __init__(self, moves: sparse.sparray) -> None:
         self._moves = sparse.csr_array(moves)
@@ -55,7 +55,7 @@ class Equations:
         if self._rounds_left < 0:
             self._factors = _factorise(self._matrix)
         elif self._preconditioner is None:
-            # Each state's likeliest move alone has sparse factors, which carry news all the way.
+            # Each state's likeliest move alone has sparse factors, and spreads values all the way.
             stays = sparse.diags_array(self._moves.diagonal())
             moves, shape = self._moves - stays, self._moves.shape
             targets, rows = moves.argmax(axis=1).ravel(), np.arange(shape[0] + 1)

@@ -7,7 +7,7 @@ from sarsa_gym.mdp.solver.optimal import best_of, first_policy, switch
 from sarsa_gym.util.arrays import Bools, Floats, Ints
 
 _MOST_SQUARED = 2_500  # States. Their dense matrix takes 50 MB.
-_SHORTEST_LEAP = 256  # Periods.
+_FEWEST_SKIPPED = 256  # Periods.
 
 
 def backward_induction(model: SparseModel, gamma: float, steps: int) -> tuple[Floats, Floats, Ints]:
@@ -24,12 +24,13 @@ def backward_induction(model: SparseModel, gamma: float, steps: int) -> tuple[Fl
         if np.array_equal(v, later):
             break
         # Loops make the gains repeat. Brent's doubling window finds a multiple of their period.
-        watching = window < 2 * age < 2 * steps / _SHORTEST_LEAP
+        watching = window < 2 * age < 2 * steps / _FEWEST_SKIPPED
         repeats = watching and (abs(v - later - gain) <= 1e-14 * abs(v)).all()
         if repeats or age == window:
             gain, window = v - later, 2 * window
-            if repeats and (periods := _leap(model, gamma, v, anchor, age, (steps - 2) // age)):
-                v, steps, window = _onward(v, anchor, periods), steps - periods * age, 16
+            most = (steps - 2) // age
+            if repeats and (periods := _linear_periods(model, gamma, v, anchor, age, most)):
+                v, steps, window = _extrapolated(v, anchor, periods), steps - periods * age, 16
             anchor, age = v, 0
     return v, later, policy
 
@@ -79,12 +80,12 @@ def _doubled(chain: SparseModel, steps: int) -> Floats:
     return v[:-1]
 
 
-def _onward(v: Floats, before: Floats, periods: int) -> Floats:
+def _extrapolated(v: Floats, before: Floats, periods: int) -> Floats:
     gain: Floats = np.where(abs(v - before) <= 1e-14 * abs(v), 0.0, v - before)
     return v + periods * gain
 
 
-def _leap(
+def _linear_periods(
     model: SparseModel, gamma: float, v: Floats, before: Floats, period: int, most: int
 ) -> int:
     """Return for how many more periods the values go on changing as they did since `before`.
@@ -93,12 +94,12 @@ def _leap(
     """
 
     def holds(periods: int) -> bool:
-        reached = _onward(v, before, periods - 1)
+        reached = _extrapolated(v, before, periods - 1)
         for _ in range(period):
             reached = best_of(model.backup(reached, gamma))
-        return np.allclose(reached, _onward(v, before, periods), rtol=1e-13, atol=0)
+        return np.allclose(reached, _extrapolated(v, before, periods), rtol=1e-13, atol=0)
 
-    while most >= _SHORTEST_LEAP / 2:
+    while most >= _FEWEST_SKIPPED / 2:
         if holds(most) and holds(most // 2):
             return most
         most //= 2

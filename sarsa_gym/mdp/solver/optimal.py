@@ -26,9 +26,9 @@ def optimise(model: SparseModel, gamma: float) -> tuple[Floats, Ints]:
             guess = best_of(q)
         switch(policy, q, guess, abs(guess))
         return _improve(model, gamma, policy, guess)
-    policy, safe, doomed = finite_policy(model)
-    v, policy = _improve(model.settled_at(doomed, safe), 1.0, policy)
-    v[doomed] = -np.inf
+    policy, safe, dead_ends = finite_policy(model)
+    v, policy = _improve(model.settled_at(dead_ends, safe), 1.0, policy)
+    v[dead_ends] = -np.inf
     best = safe & np.isclose(model.backup(v, 1.0), v[:, None], rtol=100 * _TOLERANCE, atol=0)
     _check_cancelling(model, v, best)
     return v, _arriving(model, policy, best)
@@ -41,11 +41,11 @@ def finite_policy(model: SparseModel) -> tuple[Ints, Bools, Bools]:
     """
     idle = model.keep_inside(model.legal & (model.rewards == 0).reshape(model.legal.shape))
     policy, safe = model.sure_paths_to(model.ends | idle.ravel(), model.legal)
-    doomed = policy < 0
-    _check_doomed(model, doomed)
+    dead_ends = policy < 0
+    _check_dead_ends(model, dead_ends)
     policy = np.where(idle.any(axis=1), idle.argmax(axis=1), policy)
-    policy[doomed] = model.legal.argmax(axis=1)[doomed]
-    return policy, safe, doomed
+    policy[dead_ends] = model.legal.argmax(axis=1)[dead_ends]
+    return policy, safe, dead_ends
 
 
 def best_of(q: Floats) -> Floats:
@@ -81,7 +81,7 @@ def _improve(
             raise ValueError(
                 f"the optimum is unbounded: state {state} can loop at a profit; {REMEDY}"
             )
-        # A sweep carries news one step for a small part of the cost of an exact evaluation.
+        # A sweep spreads a change one step for a small part of the cost of an exact evaluation.
         guess, changed = v, False
         for _ in range(min(100 << evaluation, len(v))):
             q = model.backup(guess, gamma)
@@ -97,10 +97,10 @@ def _improve(
     raise ValueError("the values are too finely balanced to settle; lower gamma, or give a horizon")
 
 
-def _check_doomed(model: SparseModel, doomed: Bools) -> None:
+def _check_dead_ends(model: SparseModel, dead_ends: Bools) -> None:
     """A state that can neither end nor idle for sure is worth -inf, unless its loops can pay."""
     endless = model.keep_inside(model.legal & ~model.ends.reshape(model.legal.shape))
-    paying = (endless & (model.rewards > 0).reshape(endless.shape)).any(axis=1) & doomed
+    paying = (endless & (model.rewards > 0).reshape(endless.shape)).any(axis=1) & dead_ends
     if paying.any():
         raise ValueError(
             f"state {paying.argmax()} may never reach an end, and earns rewards as it loops, "

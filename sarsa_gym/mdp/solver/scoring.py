@@ -70,11 +70,11 @@ def _dense_value(moves: Floats, rewards: Floats, ends: Bools) -> Floats | None:
     reach = np.sign(moves + np.eye(len(moves)))
     for _ in range(len(moves).bit_length()):
         reach = np.sign(reach @ reach)
-    passing = (reach @ ends > 0) | (reach > reach.T).any(axis=1)
-    if (looped := rewards[~passing]).any():
+    transient = (reach @ ends > 0) | (reach > reach.T).any(axis=1)
+    if (looped := rewards[~transient]).any():
         if looped.min() < 0 < looped.max():
             return None
         return np.full(len(moves), np.inf * np.sign(looped.sum()))
-    matrix = np.eye(len(moves)) - moves * passing[:, None]
+    matrix = np.eye(len(moves)) - moves * transient[:, None]
     v, steps = np.linalg.solve(matrix, np.column_stack([rewards, np.ones(len(moves))])).T
     return v if 0.5 < steps.min() <= steps.max() < 1e9 else None
