@@ -172,6 +172,7 @@ def _check(options: argparse.Namespace) -> None:
     if options.save:
         check_writable(options.save)
     output.check_apart([options.env, options.log, options.config], [options.policy, options.save])
+    output.check_apart([options.resume], [options.policy])
 
 
 def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:

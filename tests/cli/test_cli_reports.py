@@ -48,6 +48,7 @@ def test_a_log_with_no_env_keeps_its_names(cli, tmp_path):
     assert "Q(home, bus) = -4.00" in cli("evaluate a.npz --policy p.csv")
     assert (tmp_path / "p.csv").read_text().splitlines() == [",".join(row), "home,bus,-4.0,1"]
     assert "already uses l.csv" in cli(f"{train} --policy l.csv", status=1)
+    assert "already uses a.npz" in cli(f"{train} --resume a.npz --policy a.npz", status=1)
     assert "leave --steps out" in cli(f"{train} --steps 5", status=1)
 
 
