@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--log",
         type=arguments.file_or_example(examples.LOGS),
         metavar="FILE.csv",
-        help="or learn from these recorded steps; ENV is then optional",
+        help="or learn from these recorded steps; with ENV, the agent is scored on that",
     )
     add(
         "--ends",
@@ -74,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="read the task, budget and settings; flags win over it",
     )
     add("--save", metavar="FILE.npz", help="save the agent, also after Ctrl-C")
-    add("--resume", metavar="FILE.npz", help="carry on from a saved agent")
+    add("--resume", metavar="FILE.npz", help="carry on from a saved agent; only --save writes")
     add("--plot", metavar="FILE", help="draw the learning curve and the values")
     add("--show-updates", type=value, metavar="N", help="print the first N updates of Q")
     arguments.add_report(parser, "--eval-episodes")

@@ -66,7 +66,8 @@ def animate(
     Args:
         values: An agent, the sweeps of `value_iteration` or the rounds of `policy_iteration` or,
             from a loop of your own, a list of copies of your array.
-        env: Any task whose model is known. By default it is the agent's own.
+        env: Any task whose model is known. By default it is the agent's own. If a state has over
+            two numbers, as in Blackjack, the film holds the others at their commonest.
         episodes: How long the agent learns.
         steps: The other kind of budget.
         frames: The most pictures to take, up to 1,000, beside the one before learning. A list is

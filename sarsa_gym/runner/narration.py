@@ -23,7 +23,9 @@ from sarsa_gym.values.protocol import ValueFunction
 class Update(NamedTuple):
     """One step, and what it did to Q(S, A). After an episode's last step, A' may be None.
 
-    Under Double Q-learning, Q is the one of the two that the coin picked.
+    Under Double Q-learning, Q is the one of the two that the coin picked. With a table's defaults,
+    the target has the pair's mean reward in place of R, and replayed steps are not told. Features
+    that are still finding their ranges do not move.
     """
 
     observation: Member

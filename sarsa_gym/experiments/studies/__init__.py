@@ -65,11 +65,12 @@ def study(
         env_args: Keyword arguments for the env.
         max_episode_steps: As in `learn`.
         reset_options: As in `learn`.
-        exact: Also compute each final policy's exact return or, for TD, its values' error. The
-            model must be known.
+        exact: Also compute each final policy's exact return or, for TD, its values' error over
+            the states that can come up. The model must be known. The result has the `optimum`.
         evaluate: Also play each final greedy policy for this many episodes.
         checkpoints: How many times in a run to do those two. The last is at its end.
-        optimal: Also count how often the action played is optimal, where not all are.
+        optimal: Also count how often the action played is optimal at the agent's gamma, where not
+            all are. It needs a known model, and a table.
         output: A folder that keeps finished work, from which the same study resumes.
         progress: Whether to show a progress bar.
     """
