@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--log",
         type=arguments.file_or_example(examples.LOGS),
         metavar="FILE.csv",
-        help="or learn from these recorded steps; ENV is then optional",
+        help="or learn from these recorded steps; with ENV, the agent is scored on that",
     )
     add(
         "--ends",
@@ -74,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="read the task, budget and settings; flags win over it",
     )
     add("--save", metavar="FILE.npz", help="save the agent, also after Ctrl-C")
-    add("--resume", metavar="FILE.npz", help="carry on from a saved agent")
+    add("--resume", metavar="FILE.npz", help="carry on from a saved agent; only --save writes")
     add("--plot", metavar="FILE", help="draw the learning curve and the values")
     add("--show-updates", type=value, metavar="N", help="print the first N updates of Q")
     arguments.add_report(parser, "--eval-episodes")
@@ -172,6 +172,7 @@ def _check(options: argparse.Namespace) -> None:
     if options.save:
         check_writable(options.save)
     output.check_apart([options.env, options.log, options.config], [options.policy, options.save])
+    output.check_apart([options.resume], [options.policy])
 
 
 def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
@@ -182,13 +183,13 @@ def _merged(config: dict[str, Any], options: argparse.Namespace) -> dict[str, An
 
 
 class _EnoughError(Exception):
-    """Stops a rehearsal."""
+    """Stops the copy once it has shown enough updates."""
 
 
 def _first_updates(
     agent: Agent, task: EnvSpec, wanted: int | None, how: dict[str, Any]
 ) -> list[Update]:
-    """Rehearse on a copy, which makes the same updates, so that the real run keeps its speed."""
+    """Learn on a copy, which makes the same updates, so that the real run keeps its speed."""
     if wanted is None:
         return []
     updates, twin = list[Update](), copy.copy(agent)
