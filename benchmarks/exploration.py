@@ -60,11 +60,11 @@ PLANNER: dict[str, Make] = {
     "The default": sg.Planner,
     "No covering": changed(sg.Planner, explorer__coverage__share=0.0),
     "50√t, for 5√t": changed(sg.Planner, explorer__coverage__per_root_step=50.0),
-    "No doubt: k = 0": changed(sg.Planner, explorer__doubt=0.0),
-    "0.2 in k, for 0.04": changed(sg.Planner, explorer__doubt=0.2),
-    "Doubt for ever": changed(sg.Planner, explorer__doubts_for=np.inf),
-    "1 prize, for 3": changed(sg.Planner, explorer__prizes=1.0),
-    "No cost in H": changed(sg.Planner, explorer__costs=0.0),
+    "k = 0": changed(sg.Planner, explorer__prior_scale=0.0),
+    "0.2 in k, for 0.04": changed(sg.Planner, explorer__prior_scale=0.2),
+    "k never returns to 0": changed(sg.Planner, explorer__prior_steps=np.inf),
+    "1 in H, for 3": changed(sg.Planner, explorer__reward_factor=1.0),
+    "No cost in H": changed(sg.Planner, explorer__cost_factor=0.0),
     "H's cost goes by all steps": changed(sg.Planner, explorer__recent=np.inf),
 }
 

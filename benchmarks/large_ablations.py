@@ -18,6 +18,7 @@ import sarsa_gym as sg
 from sarsa_gym.runner import compiled_player
 
 Env = gym.Env[Any, Any]
+Draw = Callable[[np.random.Generator], Env]
 BUDGETS, SEEDS = (20_000, 70_000), range(300, 304)
 
 
@@ -44,7 +45,7 @@ def cut(task: large.LargeTask, rng: np.random.Generator) -> Env:
 
 
 # What draws a variant, and the episodes that judge a policy on it.
-FAMILIES: dict[str, tuple[Callable[[np.random.Generator], Env], int]] = {
+FAMILIES: dict[str, tuple[Draw, int]] = {
     "lost sales": (lambda rng: large.lost_sales(3, rng.uniform(4, 19), 0).env(), 20),
     "queues": (partial(cut, large.queues(4)), 30),
     "courier": (lambda rng: large.courier(int(rng.integers(4, 7))).env(), 100),
@@ -98,11 +99,12 @@ CHANGES: dict[str, Make] = {
 }
 
 
-def returns(make: Make, family: str, seed: int) -> list[float]:
+def returns(
+    make: Make, draw: Draw, episodes: int, seed: int, budgets: tuple[int, ...] = BUDGETS
+) -> list[float]:
     """Return the greedy return on one variant, after each budget."""
-    draw, episodes = FAMILIES[family]
     agent, means = make(draw(np.random.default_rng(seed)), seed=seed), []
-    for steps in BUDGETS:
+    for steps in budgets:
         agent.learn(steps=steps - agent.steps)
         means.append(sg.evaluate(agent, agent.env, episodes=episodes, seed=seed).mean)
     return means
@@ -110,11 +112,52 @@ def returns(make: Make, family: str, seed: int) -> list[float]:
 
 def runs(make: Make) -> np.ndarray:
     """Return the returns by family, variant and budget."""
-    with compiled_player.forced(True):
-        return np.array([[returns(make, family, seed) for seed in SEEDS] for family in FAMILIES])
+    families = FAMILIES.values()
+    return np.array([[returns(make, *family, seed) for seed in SEEDS] for family in families])
 
 
-def main() -> None:
+def noisy_pole(rng: np.random.Generator) -> Env:
+    """It shows 200 more numbers, which do not matter."""
+    space = gym.spaces.Box(-np.inf, np.inf, (204,), np.float64)
+    return gym.wrappers.TransformObservation(pole(rng), lambda x: np.r_[rng.random(200), x], space)
+
+
+def wide_courier(rng: np.random.Generator) -> Env:
+    return large.courier(int(rng.integers(9, 12))).env()
+
+
+def thermostat(rng: np.random.Generator) -> Env:
+    """Keep a temperature on a setting that wanders. Only a near match pays."""
+    most = int(rng.integers(100, 300))
+
+    def reset(s: np.ndarray, rng: np.random.Generator) -> None:
+        s[:] = rng.integers(10, most - 10) + rng.integers(-10, 11, 2)
+
+    def step(s: np.ndarray, a: int, rng: np.random.Generator) -> tuple[float, bool]:
+        s[:] = np.clip(s + np.array([2 * (a - 1), rng.integers(-1, 2)]), 0, most)
+        return float(abs(s[0] - s[1]) <= 1), False
+
+    space = gym.spaces.MultiDiscrete([most + 1] * 2)
+    return large.LargeTask(space, 3, 50, reset, step, lambda s, rng: 1).env()
+
+
+def cases() -> None:
+    """Some parts matter only on one kind of task."""
+    heading("Single cases on large tasks", "Change", "Task", "Steps", "Default", "Changed")
+    for label, name, draw, steps, episodes in (
+        ("No number is favoured", "pole, with 200 more numbers", noisy_pole, 60_000, 10),
+        ("No sums or differences", "courier, 9 to 11 across", wide_courier, 300_000, 100),
+        ("No sums or differences", "thermostat", thermostat, 30_000, 100),
+        ("At most 4 tiles across, for 23", "thermostat", thermostat, 30_000, 100),
+    ):
+        means = (
+            np.mean([returns(make, draw, episodes, seed, (steps,)) for seed in SEEDS])
+            for make in (sg.Sarsa, CHANGES[label])
+        )
+        row(label, name, f"{steps:,}", *map(figure, means))
+
+
+def ablate() -> None:
     heading("Ablations on large tasks", "Change", "Mean effect", "Greatest loss")
     usual = runs(sg.Sarsa)
     for label, make in CHANGES.items():
@@ -126,3 +169,9 @@ def main() -> None:
         loss = f"{list(FAMILIES)[family]} at {BUDGETS[budget]:,}: {before} to {after}"
         cells = f"{effects.mean():+.1%} ± {error:.1%}", loss
         row(label, *(cell.replace("-", "\N{MINUS SIGN}") for cell in cells))
+
+
+def main() -> None:
+    with compiled_player.forced(True):
+        ablate()
+        cases()

@@ -205,7 +205,8 @@ AGENTS = {
 
 
 def figure(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+    text = "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def near(value: float, target: float) -> bool:

@@ -48,25 +48,25 @@ class Queue:
 
 @dataclass(slots=True, kw_only=True)
 class Optimism(Maximising):
-    """Early on, each pair is credited with a fraction of a try that returned `hope`."""
+    """Early on, each pair is credited with a fraction of a try that returned `v_max`."""
 
     gamma: Setting[float]
     scores: Setting[Buffer]
-    prizes: Setting[float] = 3.0  # `hope` is this many times the best prize,
-    costs: Setting[float] = 0.7  # or else this many times the cost of never arriving.
+    reward_factor: Setting[float] = 3.0  # `v_max` is this many times `r_max`,
+    cost_factor: Setting[float] = 0.7  # or else this many times the cost of never arriving.
     recent: Setting[float] = 300.0  # That cost goes by about so many steps.
-    doubt: Setting[float] = 0.04  # `prior` is this times the root of the tries of a mean pair.
-    doubts_for: Setting[float] = 25_000.0  # After these steps,
-    doubts_per_pair: Setting[float] = 10.0  # and these for each pair, only covering looks further.
+    prior_scale: Setting[float] = 0.04  # `prior` is this times the root of a mean pair's tries.
+    prior_steps: Setting[float] = 25_000.0  # After these steps,
+    prior_steps_per_pair: Setting[float] = 10.0  # and these, only covering looks further.
     counts: Counts = field(default_factory=Counts)
     masks: MaskCounts = field(default_factory=MaskCounts)
     coverage: Coverage = field(
         default_factory=lambda: Coverage(per_pair_tried=0.0, per_root_step=5.0)
     )
     queue: Queue = field(default_factory=Queue)
-    prize: float = 0.0  # The largest reward. One that could repeat counts for ever.
+    r_max: float = 0.0  # The largest reward. One that could repeat counts for ever.
     endless: float = 0.0  # The mean reward of recent steps that did not terminate, for ever.
-    hope: float = 0.0
+    v_max: float = 0.0
     prior: float = 0.0
     rewards: int = 0
     met: Buffer = per_state(False, bool)
@@ -92,7 +92,7 @@ class Optimism(Maximising):
         """Put some actions' optimistic values in `scores`, and return the best."""
         tries, totals, best = self.counts.tries[state], self.totals[state], -inf
         for action in actions:
-            value = self.hope
+            value = self.v_max
             if tries[action]:
                 value = (totals[action] + self.prior * value) / (tries[action] + self.prior)
             self.scores[action], best = value, max(best, value)
@@ -105,7 +105,7 @@ class Optimism(Maximising):
         self.coverage.count(step)
         if step.exploring:
             self.coverage.learn(step, legal, 1.0)
-        self.update_hope(step)
+        self.update_v_max(step)
         if self.counts.times[outcome] == 1:
             self.onward[outcome] = 0.0
         self.totals[step.state][step.action] += step.reward + self.onward[outcome]
@@ -113,25 +113,25 @@ class Optimism(Maximising):
         if not step.terminated:
             if self.met[after] or not step.truncated:
                 self.meet(after, legal)
-            else:  # If time always runs out there, hope would draw the agent for ever.
+            else:  # If time always runs out there, `v_max` would draw the agent for ever.
                 self.values[after] = self.endless
             self.refresh(outcome)
         if played:
             self.plan(legal)
 
-    def update_hope(self, step: Step) -> None:
+    def update_v_max(self, step: Step) -> None:
         """Take in a step's reward."""
         worth = step.reward
         if not step.terminated:
             worth /= 1.0 - self.gamma
             self.rewards += 1
             self.endless += (worth - self.endless) / min(self.rewards, self.recent)
-        self.prize = max(self.prize, worth)
+        self.r_max = max(self.r_max, worth)
         # Until a reward is seen, any positive number would do.
-        self.hope = max(self.prizes * self.prize, -self.costs * self.endless, 1e-200)
+        self.v_max = max(self.reward_factor * self.r_max, -self.cost_factor * self.endless, 1e-200)
         steps, pairs = self.coverage.steps, self.coverage.pairs
-        doubts = steps < self.doubts_for + self.doubts_per_pair * pairs
-        self.prior = self.doubt * sqrt(steps / pairs) if doubts else 0.0
+        early = steps < self.prior_steps + self.prior_steps_per_pair * pairs
+        self.prior = self.prior_scale * sqrt(steps / pairs) if early else 0.0
 
     def meet(self, state: int, legal: LegalActions) -> None:
         """Rate a state in which the agent acts, and have its predecessors told."""

@@ -29,7 +29,7 @@ class History:
     unfinished_return: float = 0.0  # Of an episode that is under way, or was broken off.
     unfinished_length: int = 0
     earned: Sequence[tuple[int, float]] = ()  # (steps, total reward), until an episode first ends.
-    # Steps that ignored the rewards, to look around. Only the default explorers take such steps.
+    # Steps that covered, and were not played for reward. Only the default explorers take them.
     exploring_steps: Ints | int = field(default=0, kw_only=True)
 
     @property

@@ -47,7 +47,9 @@ def _rescale_planner(numbers: Numbers, arrays: Arrays) -> None:
     arrays["explorer.coverage.tried"] = tried
     numbers["explorer.coverage.pairs"] = int(tried.sum())
     numbers["explorer.coverage.steps"] = numbers["clock.steps"]
-    numbers["explorer.prize"] = numbers["explorer.hope"] = numbers["explorer.bold.prize"] / per_unit
+    numbers["explorer.r_max"] = numbers["explorer.v_max"] = (
+        numbers["explorer.bold.prize"] / per_unit
+    )
 
 
 def _renamed(name: str) -> str:

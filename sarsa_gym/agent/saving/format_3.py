@@ -4,6 +4,8 @@ from sarsa_gym.agent.saving.header import Header
 from sarsa_gym.kernels.registry import Arrays, StateRegistry
 
 _RENAMED = {
+    "explorer.hope": "explorer.v_max",
+    "explorer.prize": "explorer.r_max",
     "explorer.familiarity": "explorer.revisit_rate",
     "explorer.dullness": "explorer.repeat_rate",
     "explorer.covered": "explorer.coverage.covered",
