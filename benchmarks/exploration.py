@@ -59,13 +59,11 @@ SARSA: dict[str, Make] = {
 PLANNER: dict[str, Make] = {
     "The default": sg.Planner,
     "No covering": changed(sg.Planner, explorer__coverage__share=0.0),
-    "50√t, for 5√t": changed(sg.Planner, explorer__coverage__per_root_step=50.0),
+    "A share of 0.3, for 0.03": changed(sg.Planner, explorer__coverage__share=0.3),
     "k = 0": changed(sg.Planner, explorer__prior_scale=0.0),
     "0.2 in k, for 0.04": changed(sg.Planner, explorer__prior_scale=0.2),
-    "k never returns to 0": changed(sg.Planner, explorer__prior_steps=np.inf),
     "1 in H, for 3": changed(sg.Planner, explorer__reward_factor=1.0),
     "No cost in H": changed(sg.Planner, explorer__cost_factor=0.0),
-    "H's cost goes by all steps": changed(sg.Planner, explorer__recent=np.inf),
 }
 
 
@@ -103,6 +101,26 @@ def cases() -> None:
         usual = undiscounted if task is firm else sg.Sarsa
         means = (task.returns(make, [steps]).mean() for make in (usual, makers[label]))
         row(label, name, f"{steps:,}", *map(figure, means))
+    compare("No cost in H", "pits 30, costs", 30_000, sg.Planner, PLANNER["No cost in H"])
+    endless = changed(sg.Planner, explorer__prior_steps=np.inf)
+    compare("k never returns to 0", "taxi, rainy", 100_000, sg.Planner, endless, late=True)
+    short = "Stretches of 10 + √t, for 1,000 + √t"
+    shares = (
+        np.mean(
+            [train(make(lake.env, seed=seed), 10_000).history.exploring.mean() for seed in SEEDS]
+        )
+        for make in (sg.Sarsa, SARSA[short])
+    )
+    row(short, "lake 16: the share of episodes that cover", "10,000", *map(figure, shares))
+
+
+def compare(label: str, name: str, steps: int, *makers: Make, late: bool = False) -> None:
+    """Print a row of greedy returns, or else of `late` ones while learning."""
+    task, means = trial(name), []
+    for make in makers:
+        agents = [train(make(task.env, seed=seed), steps) for seed in SEEDS]
+        means.append(np.mean([late_return(a.history) if late else task.score(a) for a in agents]))
+    row(label, name + ": late" * late, f"{steps:,}", *map(figure, means))
 
 
 def main() -> None:

@@ -54,18 +54,17 @@ class Optimism(Maximising):
     scores: Setting[Buffer]
     reward_factor: Setting[float] = 3.0  # `v_max` is this many times `r_max`,
     cost_factor: Setting[float] = 0.7  # or else this many times the cost of never arriving.
-    recent: Setting[float] = 300.0  # That cost goes by about so many steps.
     prior_scale: Setting[float] = 0.04  # `prior` is this times the root of a mean pair's tries.
     prior_steps: Setting[float] = 25_000.0  # After these steps,
     prior_steps_per_pair: Setting[float] = 10.0  # and these, only covering looks further.
     counts: Counts = field(default_factory=Counts)
     masks: MaskCounts = field(default_factory=MaskCounts)
     coverage: Coverage = field(
-        default_factory=lambda: Coverage(per_pair_tried=0.0, per_root_step=5.0)
+        default_factory=lambda: Coverage(share=0.03, per_pair_tried=0.0, per_root_step=30.0)
     )
     queue: Queue = field(default_factory=Queue)
     r_max: float = 0.0  # The largest reward. One that could repeat counts for ever.
-    endless: float = 0.0  # The mean reward of recent steps that did not terminate, for ever.
+    endless: float = 0.0  # The mean reward of steps that did not terminate, counted for ever.
     v_max: float = 0.0
     prior: float = 0.0
     rewards: int = 0
@@ -125,7 +124,7 @@ class Optimism(Maximising):
         if not step.terminated:
             worth /= 1.0 - self.gamma
             self.rewards += 1
-            self.endless += (worth - self.endless) / min(self.rewards, self.recent)
+            self.endless += (worth - self.endless) / self.rewards
         self.r_max = max(self.r_max, worth)
         # Until a reward is seen, any positive number would do.
         self.v_max = max(self.reward_factor * self.r_max, -self.cost_factor * self.endless, 1e-200)
