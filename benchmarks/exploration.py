@@ -10,6 +10,7 @@ from defaults import figure, late_return
 from measure import Make, changed, heading, row
 from tasks import TASKS
 from trials import DRAWS, SEEDS, Trial, drawn, padded, shortfalls, train, trial
+from wide_tasks import WIDE
 
 import sarsa_gym as sg
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
@@ -89,6 +90,7 @@ def cases() -> None:
     shifted = Trial(Trial.of(replace(mdp, rewards=mdp.rewards - 1e4), 100).env, garnet.judge)
     cards = Trial.of(ExactEvaluator.of(gym.make("Blackjack-v1")).mdp, None)
     undiscounted = partial(sg.Sarsa, gamma=1)
+    wide = WIDE["bandits, 200 of 200 arms"]()
     makers = SARSA | {"No hurry": changed(undiscounted, explorer__hurries=False)}
     heading("Single cases", "Change", "Task", "Steps", "Default", "Changed")
     for label, name, task, steps in (
@@ -96,31 +98,26 @@ def cases() -> None:
         ("Whole steps of U, for ½", "maze 30, costs and slip", maze, 300_000),
         ("No first guess", "garnet 200, less 10,000", shifted, 10**6),
         ("5 in alpha, for 1.5", "Blackjack", cards, 15_000),
+        ("Every action costs 1", "bandits, 200 of 200 arms", wide, 10**6),
+        ("No mean rewards", "bandits, 200 of 200 arms", wide, 10**6),
         ("No hurry", "lake 8, firm, gamma 1", firm, 100_000),
     ):
         usual = undiscounted if task is firm else sg.Sarsa
         means = (task.returns(make, [steps]).mean() for make in (usual, makers[label]))
         row(label, name, f"{steps:,}", *map(figure, means))
-    compare("No cost in H", "pits 30, costs", 30_000, sg.Planner, PLANNER["No cost in H"])
-    endless = changed(sg.Planner, explorer__prior_steps=np.inf)
-    compare("k never returns to 0", "taxi, rainy", 100_000, sg.Planner, endless, late=True)
     short = "Stretches of 10 + √t, for 1,000 + √t"
-    shares = (
-        np.mean(
-            [train(make(lake.env, seed=seed), 10_000).history.exploring.mean() for seed in SEEDS]
-        )
-        for make in (sg.Sarsa, SARSA[short])
-    )
-    row(short, "lake 16: the share of episodes that cover", "10,000", *map(figure, shares))
+    endless = changed(sg.Planner, explorer__prior_steps=np.inf)
+    for label, name, what, measure, steps, *pair in (
+        ("k never ends", "taxi, rainy", "late return", late_return, 100_000, sg.Planner, endless),
+        (short, "taxi", "greedy episodes", greedy_episodes, 10_000, sg.Sarsa, SARSA[short]),
+    ):  # fmt: skip
+        runs = ([train(make(trial(name).env, seed=s), steps) for s in SEEDS] for make in pair)
+        means = (np.mean([measure(agent.history) for agent in agents]) for agents in runs)
+        row(label, f"{name}: {what}", f"{steps:,}", *map(figure, means))
 
 
-def compare(label: str, name: str, steps: int, *makers: Make, late: bool = False) -> None:
-    """Print a row of greedy returns, or else of `late` ones while learning."""
-    task, means = trial(name), []
-    for make in makers:
-        agents = [train(make(task.env, seed=seed), steps) for seed in SEEDS]
-        means.append(np.mean([late_return(a.history) if late else task.score(a) for a in agents]))
-    row(label, name + ": late" * late, f"{steps:,}", *map(figure, means))
+def greedy_episodes(history: sg.History) -> int:
+    return int((~history.exploring).sum())
 
 
 def main() -> None:

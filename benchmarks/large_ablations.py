@@ -147,6 +147,7 @@ def cases() -> None:
     for label, name, draw, steps, episodes in (
         ("No number is favoured", "pole, with 200 more numbers", noisy_pole, 60_000, 10),
         ("No sums or differences", "courier, 9 to 11 across", wide_courier, 300_000, 100),
+        ("At most 4 tiles across, for 23", "courier, 9 to 11 across", wide_courier, 300_000, 100),
         ("No sums or differences", "thermostat", thermostat, 30_000, 100),
         ("At most 4 tiles across, for 23", "thermostat", thermostat, 30_000, 100),
     ):
