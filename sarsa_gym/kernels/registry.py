@@ -171,7 +171,9 @@ class StateRegistry:
         self.grow()
         for name, place in self.arrays.items():
             corner: tuple[slice | EllipsisType, ...] = (*map(slice, arrays[name].shape), ...)
-            np.asarray(place.get())[corner] = arrays[name]
+            held = np.asarray(place.get())
+            if held.dtype.names or arrays[name].any() or held.any():  # Zeros take no memory yet.
+                held[corner] = arrays[name]
 
     def excerpt(self, kernel: _T, states: Ints) -> _T:
         """Return a copy of a kernel to play with, whose state i is the original's `states[i]`.
