@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
+import measure
 import numpy as np
 from door_key import DoorKey
 from measure import heading, row
@@ -17,6 +18,7 @@ import sarsa_gym as sg
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 
 BUDGETS, PLANNER_BUDGETS = (100_000, 1_000_000), (10_000, 30_000, 100_000)
+figure = partial(measure.figure, digits=4)
 EPSILON_GREEDY = partial(sg.Sarsa, epsilon=sg.Inverse(0.3, 250, 0.5, per="visit"))
 AGENTS: dict[str, Callable[..., sg.Agent]] = {
     "`ExpectedSarsa`": sg.ExpectedSarsa,
@@ -29,11 +31,6 @@ AGENTS: dict[str, Callable[..., sg.Agent]] = {
     "`MonteCarlo`": sg.MonteCarlo,
     "`Sarsa`, ε-greedy": EPSILON_GREEDY,
 }
-
-
-def figure(value: float) -> str:
-    text = f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 5) + 0.0:.4g}"
-    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def marked(task: Trial, value: float) -> str:

@@ -15,56 +15,48 @@ from wide_tasks import WIDE
 import sarsa_gym as sg
 from sarsa_gym.experiments.evaluation.exact import ExactEvaluator
 
+sarsa, planner = (partial(changed, cls, "explorer") for cls in (sg.Sarsa, sg.Planner))
+
 
 def without_restarts(env: Any, seed: int) -> sg.Agent:
     """An episode's end leads to a state that is never visited, and not to the next start."""
-    agent = changed(sg.Sarsa, explorer__coverage__ended_lane=1, explorer__coverage__steps=1)(
-        env, seed=seed
-    )
+    agent = sarsa(coverage__ended_lane=1, coverage__steps=1)(env, seed=seed)
     agent.explorer.coverage.start[0] = len(agent.q) - 1
     return agent
 
 
 def with_alpha(alpha: sg.Inverse) -> Make:
-    return changed(
-        partial(sg.Sarsa, alpha=alpha),
-        explorer__averages=True,
-        explorer__replays=True,
-        explorer__guesses=True,
-    )
+    aids = {"averages": True, "replays": True, "guesses": True}
+    return changed(partial(sg.Sarsa, alpha=alpha), "explorer", **aids)
 
 
 SARSA: dict[str, Make] = {
     "The default": sg.Sarsa,
-    "No covering": changed(
-        sg.Sarsa, explorer__coverage__share=0.0, explorer__coverage__covering=False
-    ),
-    "Covering by random actions": changed(
-        sg.Sarsa, explorer__best_cost=0.0, explorer__worst_cost=0.0
-    ),
+    "No covering": sarsa(coverage__share=0.0, coverage__covering=False),
+    "Covering by random actions": sarsa(best_cost=0.0, worst_cost=0.0),
     "An end does not lead to a start": without_restarts,
-    "Whole steps of U, for ½": changed(sg.Sarsa, explorer__coverage__step_size=1.0),
-    "A share of 0.5, for 0.9": changed(sg.Sarsa, explorer__coverage__share=0.5),
-    "10 steps a pair, for 60": changed(sg.Sarsa, explorer__coverage__per_pair_tried=10.0),
-    "10√t, for 50√t": changed(sg.Sarsa, explorer__coverage__per_root_step=10.0),
-    "Stretches of 10 + √t, for 1,000 + √t": changed(sg.Sarsa, explorer__coverage__longest=10),
-    "Every action costs 1": changed(sg.Sarsa, explorer__worst_cost=1.0),
-    "The worst costs 20, for 3": changed(sg.Sarsa, explorer__worst_cost=20.0),
-    "No mean rewards": changed(sg.Sarsa, explorer__averages=False),
-    "No replay": changed(sg.Sarsa, explorer__replays=False),
-    "No first guess": changed(sg.Sarsa, explorer__guesses=False),
+    "Whole steps of U, for ½": sarsa(coverage__step_size=1.0),
+    "A share of 0.5, for 0.9": sarsa(coverage__share=0.5),
+    "10 steps a pair, for 60": sarsa(coverage__per_pair_tried=10.0),
+    "10√t, for 50√t": sarsa(coverage__per_root_step=10.0),
+    "Stretches of 10 + √t, for 1,000 + √t": sarsa(coverage__longest=10),
+    "Every action costs 1": sarsa(worst_cost=1.0),
+    "The worst costs 20, for 3": sarsa(worst_cost=20.0),
+    "No mean rewards": sarsa(averages=False),
+    "No replay": sarsa(replays=False),
+    "No first guess": sarsa(guesses=False),
     "alpha counts reversals, and not noise": with_alpha(sg.Inverse(1, 4, 0.75, per="reversal")),
     "1 in alpha, for 1.5": with_alpha(sg.Inverse(1, 1, per="noise")),
     "5 in alpha, for 1.5": with_alpha(sg.Inverse(1, 5, per="noise")),
 }
 PLANNER: dict[str, Make] = {
     "The default": sg.Planner,
-    "No covering": changed(sg.Planner, explorer__coverage__share=0.0),
-    "A share of 0.3, for 0.03": changed(sg.Planner, explorer__coverage__share=0.3),
-    "k = 0": changed(sg.Planner, explorer__prior_scale=0.0),
-    "0.2 in k, for 0.04": changed(sg.Planner, explorer__prior_scale=0.2),
-    "1 in H, for 3": changed(sg.Planner, explorer__reward_factor=1.0),
-    "No cost in H": changed(sg.Planner, explorer__cost_factor=0.0),
+    "No covering": planner(coverage__share=0.0),
+    "A share of 0.3, for 0.03": planner(coverage__share=0.3),
+    "k = 0": planner(prior_scale=0.0),
+    "0.2 in k, for 0.04": planner(prior_scale=0.2),
+    "1 in H, for 3": planner(reward_factor=1.0),
+    "No cost in H": planner(cost_factor=0.0),
 }
 
 
@@ -91,7 +83,7 @@ def cases() -> None:
     cards = Trial.of(ExactEvaluator.of(gym.make("Blackjack-v1")).mdp, None)
     undiscounted = partial(sg.Sarsa, gamma=1)
     wide = WIDE["bandits, 200 of 200 arms"]()
-    makers = SARSA | {"No hurry": changed(undiscounted, explorer__hurries=False)}
+    makers = SARSA | {"No hurry": changed(undiscounted, "explorer", hurries=False)}
     heading("Single cases", "Change", "Task", "Steps", "Default", "Changed")
     for label, name, task, steps in (
         ("Whole steps of U, for ½", "lake 16", lake, 300_000),
@@ -106,7 +98,7 @@ def cases() -> None:
         means = (task.returns(make, [steps]).mean() for make in (usual, makers[label]))
         row(label, name, f"{steps:,}", *map(figure, means))
     short = "Stretches of 10 + √t, for 1,000 + √t"
-    endless = changed(sg.Planner, explorer__prior_steps=np.inf)
+    endless = planner(prior_steps=np.inf)
     for label, name, what, measure, steps, *pair in (
         ("k never ends", "taxi, rainy", "late return", late_return, 100_000, sg.Planner, endless),
         (short, "taxi", "greedy episodes", greedy_episodes, 10_000, sg.Sarsa, SARSA[short]),

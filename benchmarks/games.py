@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from measure import heading, row
-from ppo import Curve, figure, run_chosen, sarsa_curve
+from measure import figure, heading, row
+from ppo import Curve, run_chosen, sarsa_curve
 
 
 class Game(NamedTuple):

@@ -11,8 +11,7 @@ from typing import Any
 import gymnasium as gym
 import large_tasks as large
 import numpy as np
-from measure import Make, changed, heading, row
-from ppo import figure
+from measure import Make, changed, figure, heading, row
 
 import sarsa_gym as sg
 from sarsa_gym.runner import compiled_player
@@ -59,22 +58,19 @@ FAMILIES: dict[str, tuple[Draw, int]] = {
 }
 
 
-def within(owner: str) -> Callable[..., Make]:
-    return lambda **new: changed(sg.Sarsa, **{f"{owner}__{k}": v for k, v in new.items()})
-
-
 def flattened(env: Env, seed: int) -> sg.Agent:
     board = len(env.observation_space.shape or ()) > 1
     return sg.Sarsa(gym.wrappers.FlattenObservation(env) if board else env, seed=seed)
 
 
-growth, values, credit, explorer = map(
-    within, ("values__features__growth", "values", "credit", "explorer")
+growth, values, credit, explorer = (
+    partial(changed, sg.Sarsa, part)
+    for part in ("values__features__growth", "values", "credit", "explorer")
 )
 CHANGES: dict[str, Make] = {
     "Only the seed": lambda env, seed: sg.Sarsa(env, seed=seed + 1000),
     "No tilings are chosen": growth(most_searched=0),
-    "Growth at 3-fold steps, for 1.55": changed(sg.Sarsa, values__features__pace=3.0),
+    "Growth at 3-fold steps, for 1.55": values(features__pace=3.0),
     "1 draft, for 48": growth(drafts=1),
     "No number is favoured": growth(favour=0.0),
     "No sums or differences": growth(differences=0.0),

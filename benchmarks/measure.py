@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import math
 import os
 import shlex
 import statistics
@@ -27,13 +28,13 @@ Job = Callable[[], float]  # Does some work, and returns how much.
 Make = Callable[..., sg.Agent]
 
 
-def changed(cls: Make, **changes: Any) -> Make:
-    """Return a maker of agents with other values in some fields, such as `explorer__share`."""
+def changed(cls: Make, part: str, **changes: Any) -> Make:
+    """Return a maker of agents with other values in a `part` of the rule. `a__b` means `a.b`."""
 
     def make(env: Any, seed: int) -> sg.Agent:
         agent = cls(env, seed=seed)
         for path, value in changes.items():
-            *owners, name = path.split("__")
+            *owners, name = f"{part}__{path}".split("__")
             setattr(functools.reduce(getattr, owners, agent.rule), name, value)
         return agent
 
@@ -114,6 +115,15 @@ def cell(ours: Job, theirs: Job, rounds: int = 3, *, wall: bool = False) -> str:
     """Return our time for one unit of work, and the ratio of rates."""
     rate, times = compare(ours, theirs, rounds, time.perf_counter if wall else time.process_time)
     return f"{duration(1 / rate)}, {times:.2f}"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """Write a return for a table. A NaN leaves the cell blank."""
+    if math.isnan(value):
+        return ""
+    short = f"{round(value, 5) + 0.0:.{digits}g}"
+    text = f"{value:,.0f}" if abs(float(short)) >= 1000 else short
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def duration(seconds: float) -> str:

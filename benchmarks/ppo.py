@@ -20,7 +20,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from large_tasks import TASKS, LargeTask
-from measure import heading, row
+from measure import figure, heading, row
 
 import sarsa_gym as sg
 
@@ -202,11 +202,6 @@ AGENTS = {
     "ppo": ppo,
     "sarsa": sarsa,
 }
-
-
-def figure(value: float) -> str:
-    text = "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
-    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def near(value: float, target: float) -> bool:
